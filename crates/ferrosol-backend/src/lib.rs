@@ -1,0 +1,1 @@
+//! State storage, locks, the journal and encryption.

@@ -1,0 +1,1 @@
+//! Provider schemas and the object-change rules.

@@ -1,0 +1,1 @@
+//! Compiled expressions and their evaluator.

@@ -1,0 +1,1 @@
+//! Spans, diagnostics, and the HCL parser and formatter.

@@ -1,0 +1,1 @@
+//! Installing providers and modules.

@@ -1,0 +1,1 @@
+//! Configuration: modules and their declarations.

@@ -1,0 +1,1 @@
+//! Addresses, state and plans.

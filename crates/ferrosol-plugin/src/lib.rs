@@ -1,0 +1,1 @@
+//! The gRPC plugin protocol, versions 5 and 6.

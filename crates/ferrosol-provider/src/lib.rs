@@ -1,0 +1,1 @@
+//! The provider interface, with its requests and replies.

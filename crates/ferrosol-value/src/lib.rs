@@ -1,0 +1,1 @@
+//! Types, values, numbers, unknowns, marks, conversion and codecs.
