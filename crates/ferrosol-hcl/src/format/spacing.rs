@@ -1,0 +1,37 @@
+//! Where a space goes between two tokens of a line.
+
+use super::Word;
+use crate::BinaryOp;
+use crate::lexer::Kind::{self, *};
+
+pub(super) fn join(words: &[Word<'_>]) -> String {
+    let mut text = String::new();
+    for (at, word) in words.iter().enumerate() {
+        text += word.text;
+        let earlier = at.checked_sub(1).map(|at| words[at].kind);
+        if words.get(at + 1).is_some_and(|next| spaced(earlier, word, next.kind)) {
+            text.push(' ');
+        }
+    }
+    text
+}
+
+fn spaced(earlier: Option<Kind>, word: &Word<'_>, next: Kind) -> bool {
+    match (word.kind, next) {
+        (_, Newline | Dot | Comma | Ellipsis) | (Dot, _) => false,
+        (Ident, OpenParen | DoubleColon) | (DoubleColon, Ident) => false,
+        (Comma, _) => true,
+        (Text | OpenQuote | OpenHeredoc, _) | (_, Text | CloseQuote | CloseHeredoc) => false,
+        (Ident, _) if word.text == "in" && earlier == Some(Ident) => true,
+        (Ident | Number | CloseBrace | CloseBracket | CloseParen | CloseSequence, OpenBracket) | (Bang, _) => false,
+        // After one of these, a minus is a sign.
+        (Operator(BinaryOp::Subtract), _) => !matches!(
+            earlier,
+            None | Some(OpenParen | OpenBrace | OpenBracket | Equal | Colon | Comma | Question | Operator(_) | Bang)
+        ),
+        (OpenBrace, CloseBrace) | (CloseSequence, OpenInterpolation | OpenDirective) => false,
+        (OpenBrace, _) | (_, CloseBrace) => true,
+        (OpenInterpolation | OpenDirective, OpenBrace) | (CloseBrace, CloseSequence) => true,
+        (kind, next) => kind.nesting() <= 0 && next.nesting() >= 0,
+    }
+}

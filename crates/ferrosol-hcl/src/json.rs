@@ -1,0 +1,167 @@
+//! The parser of JSON syntax. Unlike a general one, it keeps spans, repeated keys and every digit.
+
+use std::sync::Arc;
+
+use crate::{Diagnostic, ExprKind, Expression, MAX_NESTING, ObjectItem, Source, Span, parser};
+
+struct Parser<'a> {
+    source: &'a Arc<Source>,
+    at: usize,
+}
+
+pub(crate) fn parse(source: &Arc<Source>) -> Result<Expression, Diagnostic> {
+    let mut parser = Parser { source, at: source.content_start() };
+    let root = parser.value(0)?;
+    if parser.peek().is_some() {
+        return Err(parser.error("Extraneous data after value", "The JSON document should end here."));
+    }
+    match root.kind() {
+        ExprKind::Object(_) | ExprKind::Tuple(_) => Ok(root),
+        _ => Err(Diagnostic::error("Root value must be object", "The file must hold a JSON object.").at(&root.span)),
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn rest(&self) -> &'a str {
+        &self.source.text()[self.at..]
+    }
+
+    /// Skips whitespace, and shows the byte after it.
+    fn peek(&mut self) -> Option<u8> {
+        self.at += self.rest().bytes().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).count();
+        self.rest().bytes().next()
+    }
+
+    fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn here(&self) -> Span {
+        Span::new(self.source, self.at, self.at + self.rest().ceil_char_boundary(1))
+    }
+
+    fn error(&self, summary: &'static str, detail: &'static str) -> Diagnostic {
+        Diagnostic::error(summary, detail).at(&self.here())
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Expression, Diagnostic> {
+        let first = self.peek();
+        let start = self.at;
+        let kind = match first {
+            Some(b'{' | b'[') if depth >= MAX_NESTING => return Err(parser::too_deep(&self.here())),
+            Some(b'{') => ExprKind::Object(self.sequence(b'}', |parser| parser.property(depth + 1))?),
+            Some(b'[') => ExprKind::Tuple(self.sequence(b']', |parser| parser.value(depth + 1))?),
+            Some(b'"') => ExprKind::JsonString(self.string()?),
+            _ => self.word()?,
+        };
+        Ok(Expression::new(kind, Span::new(self.source, start, self.at)))
+    }
+
+    fn sequence<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<T, Diagnostic>,
+    ) -> Result<Vec<T>, Diagnostic> {
+        let open = self.here();
+        self.at += 1;
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            if self.peek().is_none() {
+                let summary = if close == b'}' { "Unclosed object" } else { "Unclosed array" };
+                return Err(Diagnostic::error(summary, "The file ends before this is closed.").at(&open));
+            }
+            if !items.is_empty() {
+                let comma = self.here();
+                if !self.eat(b',') {
+                    return Err(self.error("Missing separator comma", "A comma or the closing bracket must be here."));
+                }
+                if self.peek() == Some(close) {
+                    return Err(Diagnostic::error("Trailing comma", "JSON allows no comma here.").at(&comma));
+                }
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn property(&mut self, depth: usize) -> Result<ObjectItem, Diagnostic> {
+        if self.peek() != Some(b'"') {
+            return Err(self.error("Invalid object property name", "A property's name is a string in double quotes."));
+        }
+        let key = self.value(depth)?;
+        if !self.eat(b':') {
+            return Err(self.error("Missing property value colon", "A colon and a value must follow the name."));
+        }
+        Ok(ObjectItem { key, value: self.value(depth)? })
+    }
+
+    fn word(&mut self) -> Result<ExprKind, Diagnostic> {
+        let rest = self.rest();
+        let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).unwrap_or(rest.len())];
+        let kind = match word {
+            "null" => ExprKind::Null,
+            "true" => ExprKind::Bool(true),
+            "false" => ExprKind::Bool(false),
+            _ if is_number(word) => ExprKind::Number(word.to_owned()),
+            _ => return Err(self.error("Invalid JSON value", "A JSON value must start here.")),
+        };
+        self.at += word.len();
+        Ok(kind)
+    }
+
+    fn string(&mut self) -> Result<String, Diagnostic> {
+        let mut text = String::new();
+        self.at += 1;
+        loop {
+            let rest = self.rest();
+            let plain = rest.bytes().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+            text.push_str(&rest[..plain]);
+            self.at += plain;
+            if rest[plain..].starts_with('"') {
+                self.at += 1;
+                return Ok(text);
+            }
+            let (character, length) = escape(&rest[plain..]).ok_or_else(|| {
+                self.error("Invalid JSON string", "The string is not closed on its line, or holds a bad escape.")
+            })?;
+            text.push(character);
+            self.at += length;
+        }
+    }
+}
+
+/// The character that a leading escape stands for, and the escape's length.
+fn escape(text: &str) -> Option<(char, usize)> {
+    let unit = |at: usize| {
+        let digits = text.get(at..at + 6)?.strip_prefix("\\u").filter(|digits| !digits.starts_with('+'))?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let character = match text.strip_prefix('\\')?.chars().next()? {
+        plain @ ('"' | '\\' | '/') => plain,
+        'b' => '\u{8}',
+        'f' => '\u{c}',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        _ => {
+            return Some(match char::decode_utf16(std::iter::once(unit(0)?).chain(unit(6))).next()? {
+                Ok(character) => (character, 6 * character.len_utf16()),
+                Err(_) => (char::REPLACEMENT_CHARACTER, 6),
+            });
+        }
+    };
+    Some((character, 2))
+}
+
+fn is_number(word: &str) -> bool {
+    let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let word = word.strip_prefix('-').unwrap_or(word);
+    let (mantissa, exponent) = word.split_once(['e', 'E']).unwrap_or((word, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
+    digits(whole)
+        && (whole == "0" || !whole.starts_with('0'))
+        && digits(fraction)
+        && digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent))
+}

@@ -1,0 +1,149 @@
+//! Arguments and blocks, and recovery after a mistake.
+
+use std::collections::HashMap;
+
+use super::{Parsed, Parser};
+use crate::lexer::{Kind, Token};
+use crate::{Attribute, Block, Body, Diagnostics, ExprKind, Ident, Item};
+
+/// Past this many, further errors are mostly echoes of the first, or the file is not HCL at all.
+const MAX_ERRORS_IN_BODY: usize = 50;
+
+impl Parser<'_> {
+    /// Reads items up to, but not including, `end` or the end of the file.
+    pub(super) fn items(&mut self, end: Kind, diagnostics: &mut Diagnostics) -> Vec<Item> {
+        let mut items = Vec::new();
+        let mut arguments = HashMap::new();
+        let error_limit = diagnostics.len() + MAX_ERRORS_IN_BODY;
+        loop {
+            while self.eat(Kind::Newline) {}
+            if diagnostics.len() >= error_limit {
+                self.at = self.tokens.len() - 1;
+            }
+            let (start, first) = (self.at, self.peek());
+            if first.kind == end || first.kind == Kind::End {
+                return items;
+            }
+            let known_errors = diagnostics.len();
+            match self.item(diagnostics) {
+                Ok(Item::Attribute(attribute)) => match arguments.get(self.text(first)) {
+                    Some(&earlier) => diagnostics.push(attribute.repeats(&self.span_of(earlier))),
+                    None => {
+                        arguments.insert(self.text(first), first);
+                        items.push(Item::Attribute(attribute));
+                    }
+                },
+                Ok(item) => items.push(item),
+                Err(error) => {
+                    // A block may only look unclosed because recovery within it skipped its brace.
+                    if diagnostics.len() == known_errors {
+                        diagnostics.push(error);
+                    }
+                    self.skip_item(start, end);
+                }
+            }
+        }
+    }
+
+    /// Moves to the first line end, past the mistake, that is outside all brackets opened since `start`.
+    fn skip_item(&mut self, start: usize, end: Kind) {
+        let (mistake, mut depth) = (self.at, 0);
+        self.at = start;
+        loop {
+            let kind = self.tokens[self.at].kind;
+            let outside = depth == 0 && self.at >= mistake && self.at > start;
+            if kind == Kind::End || (outside && (kind.ends_line() || kind == end)) {
+                return;
+            }
+            if kind == Kind::BrokenQuote {
+                // What follows may be the rest of the string, so nothing in it can be trusted.
+                return self.at = self.tokens.len() - 1;
+            }
+            depth = (depth + kind.nesting()).max(0);
+            self.at += 1;
+        }
+    }
+
+    fn item(&mut self, diagnostics: &mut Diagnostics) -> Parsed<Item> {
+        const REQUIRED: &str = "Argument or block definition required";
+        if self.peek().kind == Kind::OpenQuote {
+            return Err(self.unexpected("Invalid argument name", "Write the name without quotes."));
+        }
+        let name = self.expect(Kind::Ident, REQUIRED, "An argument or a block must start here.")?;
+        let (item, summary, detail) = match self.peek().kind {
+            Kind::Equal => {
+                (self.attribute(name)?, "Missing newline after argument", "An argument ends at the end of its line.")
+            }
+            Kind::OpenQuote | Kind::OpenBrace | Kind::Ident => (
+                self.block(name, diagnostics)?,
+                "Missing newline after block definition",
+                "Nothing may follow a block on its line.",
+            ),
+            _ => return Err(self.unexpected(REQUIRED, "Follow the name with = for an argument, or { for a block.")),
+        };
+        match self.peek().kind {
+            Kind::Newline | Kind::End => Ok(item),
+            Kind::Comma => Err(self.unexpected("Unexpected comma after argument", "Separate items with newlines.")),
+            _ => Err(self.unexpected(summary, detail)),
+        }
+    }
+
+    fn attribute(&mut self, name: Token) -> Parsed<Item> {
+        self.take();
+        let expr = self.expression()?;
+        let Ident { name: text, span: name_span } = self.ident(name);
+        Ok(Item::Attribute(Attribute { name: text, name_span, expr, span: self.span_from(name.start) }))
+    }
+
+    fn block(&mut self, kind: Token, diagnostics: &mut Diagnostics) -> Parsed<Item> {
+        let mut labels = Vec::new();
+        while self.peek().kind != Kind::OpenBrace {
+            labels.push(self.label()?);
+        }
+        let span = self.span_from(kind.start);
+        let open = self.take();
+        let items = self.nested(true, |parser| match parser.peek().kind {
+            Kind::Newline | Kind::End | Kind::CloseBrace => Ok(parser.items(Kind::CloseBrace, diagnostics)),
+            _ => parser.single_line_body().map(|item| vec![item]),
+        })?;
+        if self.peek().kind == Kind::End {
+            return Err(self.error(open, "Unclosed configuration block", "The file ends before this block's }."));
+        }
+        self.expect(
+            Kind::CloseBrace,
+            "Invalid single-argument block definition",
+            "A block that starts on one line holds one argument and ends on that line. Start a new line after the {.",
+        )?;
+        let body = Body::native(items, self.span_from(open.start));
+        let Ident { name: kind, span: kind_span } = self.ident(kind);
+        Ok(Item::Block(Block { kind, kind_span, labels, body, span }))
+    }
+
+    fn label(&mut self) -> Parsed<Ident> {
+        let token = self.peek();
+        match token.kind {
+            Kind::Ident => {
+                self.take();
+                Ok(self.ident(token))
+            }
+            Kind::OpenQuote => {
+                self.take();
+                match self.template(token)? {
+                    ExprKind::String(name) => Ok(Ident { name, span: self.span_from(token.start) }),
+                    _ => Err(self.error(token, "Invalid string literal", "A block label cannot hold a template.")),
+                }
+            }
+            Kind::Equal => Err(self.unexpected("Invalid block definition", "A block takes no equals sign.")),
+            _ => Err(self.unexpected("Invalid block definition", "The block's { must be on the line of its header.")),
+        }
+    }
+
+    fn single_line_body(&mut self) -> Parsed<Item> {
+        const DETAIL: &str = "A block written on one line can hold one argument, and no other block.";
+        let name = self.expect(Kind::Ident, "Argument definition required", DETAIL)?;
+        if self.peek().kind != Kind::Equal {
+            return Err(self.unexpected("Argument definition required", DETAIL));
+        }
+        self.attribute(name)
+    }
+}
