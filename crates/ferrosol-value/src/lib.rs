@@ -1,1 +1,47 @@
-//! Types, values, numbers, unknowns, marks, conversion and codecs.
+//! The values of the configuration language: types, numbers, unknowns, marks, conversion and codecs.
+//!
+//! A [`Value`] is null, unknown or known, always has a [`Type`], and may carry [`Marks`]. Values are immutable and
+//! shared, so cloning one is cheap.
+//!
+//! ```
+//! use ferrosol_value::{Type, Value, View};
+//!
+//! let ports = Value::tuple([Value::from(443), Value::from("80")]);
+//! let ports = ports.convert(&Type::set(Type::Number))?;
+//! assert!(matches!(ports.view(), View::Set([first, _]) if first.as_i64() == Some(80)));
+//! # Ok::<(), ferrosol_value::Error>(())
+//! ```
+#![deny(missing_docs)]
+
+mod codec;
+mod convert;
+mod error;
+pub mod json;
+mod keys;
+mod marks;
+pub mod msgpack;
+mod number;
+mod path;
+mod refinements;
+mod serialize;
+pub mod text;
+mod ty;
+mod unify;
+mod value;
+
+pub use error::Error;
+pub use keys::{Entries, Keys, Str, nfc};
+pub use marks::Marks;
+pub use number::{Digits, Number, NumberError};
+pub use path::{Path, PathStep};
+pub use refinements::{Bound, Refinements};
+pub use ty::{ObjectType, TupleType, Type};
+pub use value::{Value, View};
+
+/// How deeply a value or type may nest. Decoders refuse anything deeper, and whoever builds values from untrusted
+/// input should check [`Value::depth`], as walks over a value recurse.
+pub const MAX_DEPTH: usize = 256;
+
+fn too_deep() -> Error {
+    Error::new(format!("the value is nested more than {MAX_DEPTH} levels deep"))
+}

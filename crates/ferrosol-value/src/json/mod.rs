@@ -1,0 +1,12 @@
+//! Values as JSON, in the form that state files and providers use.
+//!
+//! JSON does not say whether an array is a list, set or tuple, so a value is written and read against a type. Where
+//! that type is dynamic, the value is wrapped as `{"value":…,"type":…}`. Marks are ignored.
+
+mod decode;
+mod encode;
+mod reader;
+mod types;
+
+pub use decode::{decode, decode_implied, decode_lenient};
+pub use encode::{encode, encode_plain, write, write_plain, write_string};

@@ -1,0 +1,120 @@
+//! Types as JSON, such as `["list","string"]`.
+
+use super::{
+    reader::{Reader, Token},
+    write_string,
+};
+use crate::{Error, Str, Type};
+
+impl Type {
+    /// The type as compact JSON.
+    pub fn to_json(&self) -> String {
+        let mut out = String::new();
+        self.write_json(&mut out);
+        out
+    }
+
+    /// Appends what [`Type::to_json`] returns.
+    pub fn write_json(&self, out: &mut String) {
+        if !self.is_primitive() && !self.is_dynamic() {
+            out.push('[');
+        }
+        out.extend(["\"", self.kind(), "\""]);
+        match self {
+            Type::List(element) | Type::Set(element) | Type::Map(element) => {
+                out.push(',');
+                element.write_json(out);
+            }
+            Type::Tuple(types) => write_group(out, ['[', ']'], types.iter(), |out, ty| ty.write_json(out)),
+            Type::Object(object) => {
+                write_group(out, ['{', '}'], object.iter(), |out, (name, ty)| {
+                    write_string(out, name);
+                    out.push(':');
+                    ty.write_json(out);
+                });
+                if object.optional_names().next().is_some() {
+                    write_group(out, ['[', ']'], object.optional_names(), write_string);
+                }
+            }
+            _ => return,
+        }
+        out.push(']');
+    }
+
+    /// Reads what [`Type::to_json`] writes.
+    pub fn from_json(bytes: &[u8]) -> Result<Type, Error> {
+        Reader::document(bytes, read)
+    }
+}
+
+fn write_group<T>(
+    out: &mut String,
+    [open, close]: [char; 2],
+    items: impl Iterator<Item = T>,
+    write: fn(&mut String, T),
+) {
+    out.extend([',', open]);
+    for (position, item) in items.enumerate() {
+        if position > 0 {
+            out.push(',');
+        }
+        write(out, item);
+    }
+    out.push(close);
+}
+
+fn invalid() -> Error {
+    Error::new("invalid type description")
+}
+
+pub(super) fn read(reader: &mut Reader<'_>) -> Result<Type, Error> {
+    match reader.token()? {
+        Token::String(name) => [Type::String, Type::Number, Type::Bool, Type::Dynamic]
+            .into_iter()
+            .find(|ty| ty.kind() == name)
+            .ok_or_else(invalid),
+        Token::Array => {
+            let (mut kind, mut ty) = (None, None);
+            reader.elements(|reader| {
+                match (kind.as_deref(), ty.take()) {
+                    (None, _) => kind = Some(reader.string()?),
+                    (Some(kind), None) => ty = Some(read_compound(reader, kind)?),
+                    (_, Some(object)) => ty = Some(read_optional(reader, &object)?),
+                }
+                Ok(())
+            })?;
+            ty.ok_or_else(invalid)
+        }
+        _ => Err(invalid()),
+    }
+}
+
+fn read_compound(reader: &mut Reader<'_>, kind: &str) -> Result<Type, Error> {
+    match kind {
+        "list" => read(reader).map(Type::list),
+        "set" => read(reader).map(Type::set),
+        "map" => read(reader).map(Type::map),
+        "tuple" if matches!(reader.token()?, Token::Array) => {
+            let mut types = Vec::new();
+            reader.elements(|reader| read(reader).map(|ty| types.push(ty)))?;
+            Ok(Type::tuple(types))
+        }
+        "object" if matches!(reader.token()?, Token::Object) => {
+            let mut attributes: Vec<(Str, Type)> = Vec::new();
+            reader.entries(|reader, name| read(reader).map(|ty| attributes.push((name.into(), ty))))?;
+            Ok(Type::object(attributes))
+        }
+        _ => Err(invalid()),
+    }
+}
+
+fn read_optional(reader: &mut Reader<'_>, ty: &Type) -> Result<Type, Error> {
+    let (Some(object), Token::Array) = (ty.as_object(), reader.token()?) else { return Err(invalid()) };
+    let mut optional = vec![false; object.len()];
+    reader.elements(|reader| {
+        optional[object.keys().position(&reader.string()?).ok_or_else(invalid)?] = true;
+        Ok(())
+    })?;
+    let attributes = object.iter().zip(optional).map(|((name, ty), optional)| (name.clone(), ty.clone(), optional));
+    Ok(Type::object_with_optional(attributes))
+}

@@ -1,0 +1,165 @@
+//! Putting marks on values and taking them off. Everything here is constant time on an unmarked value.
+
+use super::{UNKNOWN, Value};
+use crate::{
+    Marks, Path, PathStep, Type,
+    marks::{EPHEMERAL, SENSITIVE, TRACED},
+};
+
+impl Value {
+    /// The marks of the value as a whole.
+    pub fn marks(&self) -> &Marks {
+        &self.marks
+    }
+
+    /// Whether the value as a whole is sensitive.
+    pub fn is_sensitive(&self) -> bool {
+        self.marks.is_sensitive()
+    }
+
+    /// Whether the value as a whole is ephemeral.
+    pub fn is_ephemeral(&self) -> bool {
+        self.marks.is_ephemeral()
+    }
+
+    /// Whether any part carries any mark, be it only an origin.
+    pub fn has_marks(&self) -> bool {
+        self.flags() & !UNKNOWN != 0
+    }
+
+    /// Whether any part is sensitive.
+    pub fn has_sensitive(&self) -> bool {
+        self.flags() & SENSITIVE != 0
+    }
+
+    /// Whether any part is ephemeral.
+    pub fn has_ephemeral(&self) -> bool {
+        self.flags() & EPHEMERAL != 0
+    }
+
+    /// The value with these marks added.
+    #[must_use]
+    pub fn with_marks(mut self, marks: &Marks) -> Value {
+        self.marks.add(marks);
+        self
+    }
+
+    /// The value, marked sensitive.
+    #[must_use]
+    pub fn sensitive(self) -> Value {
+        self.with_marks(&Marks::sensitive())
+    }
+
+    /// The value, marked ephemeral.
+    #[must_use]
+    pub fn ephemeral(self) -> Value {
+        self.with_marks(&Marks::ephemeral())
+    }
+
+    /// Splits off the marks of the value as a whole. Its members keep theirs.
+    pub fn unmark(mut self) -> (Value, Marks) {
+        let marks = std::mem::take(&mut self.marks);
+        (self, marks)
+    }
+
+    /// Splits off the marks of all parts.
+    pub fn unmark_deep(&self) -> (Value, Marks) {
+        (self.unmarked_deep(), self.deep_marks())
+    }
+
+    /// The value with no marks on any part.
+    #[must_use]
+    pub fn unmarked_deep(&self) -> Value {
+        self.map_marks(&|_| Marks::none())
+    }
+
+    /// The union of the marks of all parts.
+    pub fn deep_marks(&self) -> Marks {
+        let inner = self.content_flags() & !UNKNOWN;
+        if inner & TRACED == 0 {
+            return self.marks.union(&Marks::from_flags(inner));
+        }
+        self.members().iter().fold(self.marks.clone(), |all, member| all.union(&member.deep_marks()))
+    }
+
+    /// The value with the marks of each marked part replaced, as in `value.map_marks(&Marks::without_ephemeral)`.
+    #[must_use]
+    pub fn map_marks(&self, replace: &impl Fn(&Marks) -> Marks) -> Value {
+        let repr = match self.container() {
+            Some(container) if container.flags & !UNKNOWN != 0 => {
+                let items = container.items.iter().map(|item| item.map_marks(replace)).collect();
+                Value::assemble(container.ty.clone(), container.keys.clone(), items).repr
+            }
+            _ => self.repr.clone(),
+        };
+        Value { repr, marks: if self.marks.is_empty() { Marks::none() } else { replace(&self.marks) } }
+    }
+
+    /// Each marked part's path and marks, outermost first.
+    pub fn marked_paths(&self) -> Vec<(Path, Marks)> {
+        let mut found = Vec::new();
+        self.walk(&mut |path, part| {
+            if !part.marks.is_empty() {
+                found.push((path.clone(), part.marks.clone()));
+            }
+            part.content_flags() & !UNKNOWN != 0
+        });
+        found
+    }
+
+    /// The path of each sensitive part, outermost first.
+    pub fn sensitive_paths(&self) -> Vec<Path> {
+        self.marked_paths().into_iter().filter(|(_, marks)| marks.is_sensitive()).map(|(path, _)| path).collect()
+    }
+
+    /// The path of each ephemeral part, outermost first.
+    pub fn ephemeral_paths(&self) -> Vec<Path> {
+        self.marked_paths().into_iter().filter(|(_, marks)| marks.is_ephemeral()).map(|(path, _)| path).collect()
+    }
+
+    /// Splits off all marks with their places, for [`Value::with_marked_paths`] to put back.
+    pub fn unmark_with_paths(&self) -> (Value, Vec<(Path, Marks)>) {
+        (self.unmarked_deep(), self.marked_paths())
+    }
+
+    /// The value with marks added at these paths. A path that leads nowhere is skipped, and one that leads into a
+    /// set marks the whole set.
+    #[must_use]
+    pub fn with_marked_paths(&self, marked: &[(Path, Marks)]) -> Value {
+        self.mark_below(marked.iter().map(|(path, marks)| (path.steps(), marks)).collect())
+    }
+
+    /// The value with the parts at these paths marked sensitive, as by [`Value::with_marked_paths`].
+    #[must_use]
+    pub fn with_sensitive_paths(&self, paths: &[Path]) -> Value {
+        if paths.is_empty() {
+            return self.clone();
+        }
+        let sensitive = Marks::sensitive();
+        self.mark_below(paths.iter().map(|path| (path.steps(), &sensitive)).collect())
+    }
+
+    fn mark_below(&self, marked: Vec<(&[PathStep], &Marks)>) -> Value {
+        let mut own = Marks::none();
+        let mut below = Vec::new();
+        for (steps, marks) in marked {
+            match steps.split_first() {
+                Some((step, rest)) if !matches!(self.ty(), Type::Set(_)) => {
+                    below.extend(self.position(step).map(|position| (position, (rest, marks))));
+                }
+                Some(_) if self.members().is_empty() => {}
+                _ => own.add(marks),
+            }
+        }
+        if below.is_empty() {
+            return self.clone().with_marks(&own);
+        }
+        below.sort_by_key(|(position, _)| *position);
+        let mut items = self.members().to_vec();
+        for group in below.chunk_by(|a, b| a.0 == b.0) {
+            let item = &mut items[group[0].0];
+            *item = item.mark_below(group.iter().map(|(_, rest)| *rest).collect());
+        }
+        self.with_members(items).with_marks(&own)
+    }
+}
