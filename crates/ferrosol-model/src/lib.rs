@@ -1,1 +1,5 @@
-//! Addresses, state and plans.
+//! Addresses, state and plans, as plain data. Internal to Ferrosol: this API may change in any release.
+
+pub mod addr;
+pub mod plan;
+pub mod state;

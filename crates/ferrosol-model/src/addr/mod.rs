@@ -1,0 +1,54 @@
+//! Addresses of modules, resources, instances and providers.
+//!
+//! Every address is cheap to clone, sorts as Terraform lists it, and is written and read (`Display`, `FromStr`,
+//! serde) as the text that users type.
+
+mod key;
+mod module;
+mod parse;
+mod provider;
+mod resource;
+mod target;
+
+pub use key::{DeposedKey, InstanceKey};
+pub use module::{ModuleInstance, ModulePath, ModuleStep};
+pub use parse::AddrError;
+pub use provider::{ProviderConfig, ProviderSource};
+pub use resource::{AbsInstance, AbsResource, ConfigResource, Mode, Resource};
+pub use target::Target;
+
+/// Serialises each type as its `Display` text, and reads it back with `FromStr`.
+macro_rules! serde_as_text {
+    ($($name:ty),*) => {$(
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "`{self}`")
+            }
+        }
+    )*};
+}
+
+serde_as_text!(
+    DeposedKey,
+    ModulePath,
+    ModuleInstance,
+    Resource,
+    ConfigResource,
+    AbsResource,
+    AbsInstance,
+    ProviderSource,
+    ProviderConfig,
+    Target
+);

@@ -1,0 +1,92 @@
+//! A plan: everything that an apply will do, and why. Renderers need nothing else.
+
+mod cause;
+mod change;
+mod schemas;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ferrosol_value::{Path, Value};
+use serde::{Deserialize, Serialize};
+
+pub use self::cause::{Cause, CauseKind, Twin};
+pub use self::change::{Action, ActionReason, DeferralReason, DeferredChange, Importing, OutputChange, ResourceChange};
+pub use self::schemas::Schemas;
+use crate::addr::{AbsInstance, Target};
+use crate::state::{CheckResult, State};
+
+/// What a plan sets out to do. The modes exclude each other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PlanMode {
+    /// Make the objects match the configuration.
+    #[default]
+    Normal,
+    /// Delete every object.
+    Destroy,
+    /// Make the state match the objects.
+    RefreshOnly,
+}
+
+/// Which stored objects are read from their providers before planning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Refresh {
+    #[default]
+    All,
+    /// Those that the plan would change, and what they depend on.
+    Changed,
+    None,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub mode: PlanMode,
+    pub refresh: Refresh,
+    /// When planning began, in RFC 3339; the result of `plantimestamp()`.
+    pub timestamp: String,
+    /// Root variables as they were given, before conversion, or else their defaults. Never ephemeral ones.
+    pub variables: BTreeMap<String, Value>,
+    /// Ephemeral root variables that were set, and so must be set again for apply.
+    pub apply_time_variables: BTreeSet<String>,
+    pub targets: Vec<Target>,
+    pub excludes: Vec<Target>,
+    /// The previous run's state after moves, upgraded to today's schemas.
+    pub previous_state: State,
+    /// The previous state after refreshing, with the data sources that were read. Apply starts from it.
+    /// Objects that the plan did not visit (`-target`) keep their stored JSON.
+    pub prior_state: State,
+    /// Sorted by address, current objects before deposed ones. Includes the no-ops of managed resources.
+    pub changes: Vec<ResourceChange>,
+    /// How managed objects differ between the previous and the prior state; sorted by address.
+    pub drift: Vec<ResourceChange>,
+    /// What has to wait for a later round; sorted by address.
+    pub deferred: Vec<DeferredChange>,
+    /// Changes to the root module's outputs, no-ops included.
+    pub outputs: BTreeMap<String, OutputChange>,
+    /// The resource attributes that feed the changes: drift elsewhere is not worth showing.
+    pub relevant_attributes: Vec<RelevantAttribute>,
+    pub checks: Vec<CheckResult>,
+    /// Objects that are deleted only to be created again under another address.
+    pub twins: Vec<Twin>,
+    /// The schemas of all resource types in the configuration and the state.
+    pub schemas: Schemas,
+    /// Digests of what file functions returned, by call, so that apply notices a changed file.
+    pub function_results: BTreeMap<String, String>,
+    /// Planning failed part-way; the plan may be shown but not applied.
+    pub errored: bool,
+    /// Applying would change objects or outputs, or in refresh-only mode the state.
+    pub applyable: bool,
+}
+
+impl Plan {
+    /// Whether applying this plan leaves nothing to do.
+    pub fn is_complete(&self) -> bool {
+        !self.errored && self.deferred.is_empty() && self.targets.is_empty() && self.excludes.is_empty()
+    }
+}
+
+/// An attribute that some change refers to. The address has instance keys only where the reference had them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RelevantAttribute {
+    pub resource: AbsInstance,
+    pub attribute: Path,
+}

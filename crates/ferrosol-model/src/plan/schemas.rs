@@ -1,0 +1,42 @@
+//! The resource schemas that a plan or a state needs to be read.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferrosol_change::Schema;
+use serde::{Deserialize, Serialize};
+
+use crate::addr::{Mode, ProviderSource};
+
+type ByTypeName = BTreeMap<String, Arc<Schema>>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Schemas {
+    providers: BTreeMap<ProviderSource, InUse>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct InUse {
+    configuration: Option<Arc<Schema>>,
+    resources: BTreeMap<Mode, ByTypeName>,
+}
+
+impl Schemas {
+    pub fn resource(&self, provider: &ProviderSource, mode: Mode, type_name: &str) -> Option<&Arc<Schema>> {
+        self.providers.get(provider)?.resources.get(&mode)?.get(type_name)
+    }
+
+    /// The schema of the provider's own configuration block.
+    pub fn provider(&self, provider: &ProviderSource) -> Option<&Arc<Schema>> {
+        self.providers.get(provider)?.configuration.as_ref()
+    }
+
+    pub fn add_resource(&mut self, provider: &ProviderSource, mode: Mode, type_name: &str, schema: Arc<Schema>) {
+        let in_use = self.providers.entry(provider.clone()).or_default();
+        in_use.resources.entry(mode).or_default().insert(type_name.to_owned(), schema);
+    }
+
+    pub fn add_provider(&mut self, provider: &ProviderSource, schema: Arc<Schema>) {
+        self.providers.entry(provider.clone()).or_default().configuration = Some(schema);
+    }
+}

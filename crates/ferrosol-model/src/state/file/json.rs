@@ -1,0 +1,160 @@
+//! Writes JSON byte for byte as Terraform does: two-space indentation, and `<`, `>` and `&` escaped.
+
+use std::fmt::Display;
+use std::io::Write;
+
+pub(super) struct Writer {
+    pub out: Vec<u8>,
+    /// The depth of indentation, or none for one line.
+    depth: Option<usize>,
+    /// Whether the innermost open list or object has no member yet.
+    empty: bool,
+}
+
+impl Writer {
+    pub fn indented(depth: usize) -> Self {
+        Self { out: Vec::new(), depth: Some(depth), empty: true }
+    }
+
+    pub fn compact() -> Self {
+        Self { out: Vec::new(), depth: None, empty: true }
+    }
+
+    /// A writer for a value that is to be passed to this one's [`Self::verbatim`].
+    pub fn fork(&self) -> Self {
+        Self { out: Vec::new(), depth: self.depth, empty: true }
+    }
+
+    fn new_line(&mut self) {
+        if let Some(depth) = self.depth {
+            self.out.push(b'\n');
+            self.out.resize(self.out.len() + 2 * depth, b' ');
+        }
+    }
+
+    pub fn open(&mut self, bracket: u8) {
+        self.out.push(bracket);
+        self.depth = self.depth.map(|depth| depth + 1);
+        self.empty = true;
+    }
+
+    pub fn close(&mut self, bracket: u8) {
+        self.depth = self.depth.map(|depth| depth.saturating_sub(1));
+        if !self.empty {
+            self.new_line();
+        }
+        self.out.push(bracket);
+        self.empty = false;
+    }
+
+    /// Starts a list's next element.
+    pub fn item(&mut self) -> &mut Self {
+        if !std::mem::take(&mut self.empty) {
+            self.out.push(b',');
+        }
+        self.new_line();
+        self
+    }
+
+    /// Starts an object's next member.
+    pub fn key(&mut self, name: &str) -> &mut Self {
+        self.item().string(name);
+        self.colon();
+        self
+    }
+
+    fn colon(&mut self) {
+        self.out.extend_from_slice(if self.depth.is_some() { b": " } else { b":" });
+    }
+
+    /// A number, `true`, `false` or `null`.
+    pub fn literal(&mut self, value: impl Display) {
+        // Writing to a vector cannot fail.
+        let _ = write!(self.out, "{value}");
+    }
+
+    pub fn verbatim(&mut self, bytes: &[u8]) {
+        self.out.extend_from_slice(bytes);
+    }
+
+    pub fn string(&mut self, text: &str) {
+        if text.bytes().all(|byte| byte >= b' ' && !needs_care(byte)) {
+            self.out.push(b'"');
+            self.verbatim(text.as_bytes());
+            self.out.push(b'"');
+        } else {
+            self.json(&serde_json::Value::from(text).to_string());
+        }
+    }
+
+    pub fn strings<T: AsRef<str>>(&mut self, texts: &[T]) {
+        self.open(b'[');
+        texts.iter().for_each(|text| self.item().string(text.as_ref()));
+        self.close(b']');
+    }
+
+    /// Lays out valid JSON, keeping its order and the spelling of its numbers.
+    pub fn json(&mut self, json: &str) {
+        let mut rest = json.as_bytes();
+        if self.is_laid_out(rest) {
+            return self.verbatim(rest);
+        }
+        let mut just_opened = false;
+        while let Some((&byte, after)) = rest.split_first() {
+            rest = after;
+            if byte.is_ascii_whitespace() {
+                continue;
+            }
+            if std::mem::take(&mut just_opened) && !matches!(byte, b'}' | b']') {
+                self.item();
+            }
+            match byte {
+                b'{' | b'[' => {
+                    self.open(byte);
+                    just_opened = true;
+                }
+                b'}' | b']' => self.close(byte),
+                b',' => drop(self.item()),
+                b':' => self.colon(),
+                b'"' => rest = self.copy_string(rest),
+                _ => self.out.push(byte),
+            }
+        }
+    }
+
+    /// Whether this object was read from a file that had it at the present depth.
+    fn is_laid_out(&self, json: &[u8]) -> bool {
+        let indentation = |line: &[u8]| line.iter().take_while(|&&byte| byte == b' ').count();
+        json.strip_prefix(b"{\n").is_some_and(|rest| Some(indentation(rest)) == self.depth.map(|depth| 2 * depth + 2))
+    }
+
+    /// Copies a string, given what follows its opening quote, and returns what follows its closing one.
+    fn copy_string<'a>(&mut self, mut rest: &'a [u8]) -> &'a [u8] {
+        self.out.push(b'"');
+        loop {
+            let (plain, special) = rest.split_at(rest.iter().position(|&byte| needs_care(byte)).unwrap_or(rest.len()));
+            self.verbatim(plain);
+            let (written, read): (&[u8], usize) = match special {
+                [] => return special,
+                [b'"', after @ ..] => {
+                    self.out.push(b'"');
+                    return after;
+                }
+                [b'\\', _, ..] => (&special[..2], 2),
+                [b'<', ..] => (br"\u003c", 1),
+                [b'>', ..] => (br"\u003e", 1),
+                [b'&', ..] => (br"\u0026", 1),
+                [0xe2, 0x80, 0xa8, ..] => (br"\u2028", 3),
+                [0xe2, 0x80, 0xa9, ..] => (br"\u2029", 3),
+                _ => (&special[..1], 1),
+            };
+            self.verbatim(written);
+            rest = &special[read..];
+        }
+    }
+}
+
+/// 0xe2 starts the line and paragraph separators.
+fn needs_care(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\\' | b'<' | b'>' | b'&' | 0xe2)
+}

@@ -1,0 +1,273 @@
+//! Reads format 4. Attributes are checked to be JSON and then left in the file's buffer.
+
+use std::borrow::Cow;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{StateError, split, values};
+use crate::addr::{AbsResource, ConfigResource, InstanceKey, Mode, ProviderConfig, Resource};
+use crate::state::checks::null_as_empty;
+use crate::state::{Attributes, CheckResult, JsonText, Object, Output, ResourceState, Slot, State};
+
+/// What every format has, and OpenTofu's encrypted envelope.
+#[derive(Deserialize)]
+struct Header {
+    version: Option<u64>,
+    terraform_version: Option<String>,
+    encryption_version: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct StoredState<'a> {
+    version: u64,
+    terraform_version: Option<String>,
+    serial: Option<u64>,
+    lineage: Option<String>,
+    #[serde(borrow)]
+    outputs: Option<BTreeMap<Arc<str>, StoredOutput<'a>>>,
+    #[serde(borrow)]
+    resources: Option<Vec<StoredResource<'a>>>,
+    check_results: Option<Vec<CheckResult>>,
+    #[serde(default)]
+    ferrosol_cut: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct StoredOutput<'a> {
+    #[serde(borrow)]
+    value: Option<&'a RawValue>,
+    #[serde(borrow, rename = "type")]
+    ty: &'a RawValue,
+    sensitive: Option<bool>,
+    deprecated: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct StoredResource<'a> {
+    #[serde(default, deserialize_with = "null_as_empty")]
+    module: String,
+    mode: Mode,
+    #[serde(rename = "type")]
+    type_name: Arc<str>,
+    name: Arc<str>,
+    provider: Option<String>,
+    #[serde(borrow)]
+    instances: Option<Vec<StoredObject<'a>>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct StoredObject<'a> {
+    #[serde(default)]
+    index_key: InstanceKey,
+    status: Option<String>,
+    deposed: Option<String>,
+    provider: Option<String>,
+    schema_version: Option<u64>,
+    #[serde(borrow)]
+    attributes: Option<&'a RawValue>,
+    attributes_flat: Option<Arc<BTreeMap<String, String>>>,
+    #[serde(borrow)]
+    sensitive_attributes: Option<&'a RawValue>,
+    identity_schema_version: Option<u64>,
+    #[serde(borrow)]
+    identity: Option<&'a RawValue>,
+    private: Option<String>,
+    #[serde(borrow)]
+    dependencies: Option<&'a RawValue>,
+    create_before_destroy: Option<bool>,
+    skip_destroy: Option<bool>,
+}
+
+pub(super) fn state(buffer: &Arc<String>) -> Result<State, StateError> {
+    if let Some(state) = side_by_side(buffer) {
+        return Ok(state);
+    }
+    let mut stored = match serde_json::from_str::<StoredState<'_>>(buffer) {
+        Ok(stored) if stored.version == 4 => stored,
+        Ok(_) => return Err(wrong_format(buffer).unwrap_or(StateError::NoVersion)),
+        Err(error) => return Err(wrong_format(buffer).unwrap_or_else(|| StateError::Invalid(error.to_string()))),
+    };
+    let mut reader = Reader::new(buffer);
+    let resources = stored.resources.take().into_iter().flatten().map(|resource| reader.resource(resource));
+    assemble(stored, resources.collect::<Result<_, _>>()?)
+}
+
+/// Reads a large, indented and sound file on all cores.
+fn side_by_side(buffer: &Arc<String>) -> Option<State> {
+    let pieces = split::cut(buffer)?;
+    let frame: StoredState<'_> = serde_json::from_str(&pieces.frame).ok()?;
+    if frame.version != 4 || !frame.ferrosol_cut || frame.resources.is_some() {
+        return None;
+    }
+    let resources = pieces
+        .resources()
+        .into_par_iter()
+        .map_init(|| Reader::new(buffer), |reader, piece| reader.resource(serde_json::from_str(piece).ok()?).ok());
+    assemble(frame, resources.collect::<Option<_>>()?).ok()
+}
+
+/// Explains a file that is not in format 4 at all.
+fn wrong_format(text: &str) -> Option<StateError> {
+    Some(match serde_json::from_str(text) {
+        Err(error) if error.is_data() => StateError::NoVersion,
+        Err(error) => StateError::Syntax(error.to_string()),
+        Ok(Header { encryption_version: Some(_), .. }) => StateError::Encrypted,
+        Ok(Header { version: None, .. }) => StateError::NoVersion,
+        Ok(Header { version: Some(4), .. }) => return None,
+        Ok(Header { version: Some(format @ ..4), .. }) => StateError::OlderFormat(format),
+        Ok(Header { version: Some(format), terraform_version, .. }) => {
+            StateError::NewerFormat { format, writer: terraform_version.unwrap_or_else(|| "unknown".into()) }
+        }
+    })
+}
+
+type ReadResource = Option<(AbsResource, ResourceState)>;
+
+fn assemble(stored: StoredState<'_>, resources: Vec<ReadResource>) -> Result<State, StateError> {
+    let mut state = State {
+        lineage: stored.lineage.unwrap_or_default(),
+        serial: stored.serial.unwrap_or_default(),
+        writer_version: stored.terraform_version.unwrap_or_default(),
+        check_results: stored.check_results.unwrap_or_default(),
+        ..State::default()
+    };
+    if state.writer_version.trim_start_matches('v').starts_with(|c: char| !c.is_ascii_digit()) {
+        return Err(StateError::at("terraform_version", format_args!("{:?} is not a version", state.writer_version)));
+    }
+    for (name, output) in stored.outputs.into_iter().flatten() {
+        let output = output.read().map_err(|problem| StateError::at(format_args!("output.{name}"), problem))?;
+        state.outputs.insert(name, output);
+    }
+    for (addr, resource) in resources.into_iter().flatten() {
+        match state.resources.entry(addr) {
+            Entry::Vacant(entry) => drop(entry.insert(resource)),
+            Entry::Occupied(mut entry) => {
+                for (key, instance) in resource.instances {
+                    if entry.get_mut().instances.insert(key.clone(), instance).is_some() {
+                        return Err(StateError::at(entry.key().instance(key), "it is recorded twice"));
+                    }
+                }
+            }
+        }
+    }
+    Ok(state)
+}
+
+impl StoredOutput<'_> {
+    pub fn read(self) -> Result<Output, String> {
+        Ok(Output {
+            value: values::read_typed(self.value.map_or("null", RawValue::get), self.ty.get())?,
+            sensitive: self.sensitive.unwrap_or_default(),
+            deprecated: self.deprecated,
+        })
+    }
+}
+
+/// Turns what was parsed from `buffer` into objects, sharing what repeats.
+pub(super) struct Reader<'a> {
+    buffer: &'a Arc<String>,
+    dependency_lists: HashMap<&'a str, Arc<[ConfigResource]>>,
+    dependencies: HashMap<Cow<'a, str>, ConfigResource>,
+    providers: HashMap<String, ProviderConfig>,
+}
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Reader<'a> {
+    pub fn new(buffer: &'a Arc<String>) -> Self {
+        Self { buffer, dependency_lists: HashMap::new(), dependencies: HashMap::new(), providers: HashMap::new() }
+    }
+
+    /// Gives nothing for a resource without instances.
+    fn resource(&mut self, stored: StoredResource<'a>) -> Result<ReadResource, StateError> {
+        let resource = Resource::new(stored.mode, stored.type_name, stored.name);
+        let module = stored.module.parse().map_err(|error| StateError::at(&resource, error))?;
+        let addr = AbsResource { module, resource };
+        let shared = self.provider(stored.provider).map_err(|problem| StateError::at(&addr, problem))?;
+        let mut read: Option<ResourceState> = None;
+        for mut object in stored.instances.into_iter().flatten() {
+            let key = std::mem::take(&mut object.index_key);
+            let fail = |problem: String| StateError::at(addr.instance(key.clone()), problem);
+            let own = self.provider(object.provider.take()).map_err(fail)?;
+            let provider = own.as_ref().or(shared.as_ref()).ok_or_else(|| fail("it names no provider".into()))?;
+            let (slot, object) = self.object(object).map_err(fail)?;
+            let resource = read.get_or_insert_with(|| ResourceState {
+                provider: provider.with_key(InstanceKey::None),
+                instances: BTreeMap::new(),
+            });
+            let instance = resource.instances.entry(key.clone()).or_default();
+            instance.provider_key = provider.key.clone();
+            if instance.set(slot, Some(Arc::new(object))).is_some() {
+                return Err(fail("it is recorded twice".into()));
+            }
+        }
+        Ok(read.map(|resource| (addr, resource)))
+    }
+
+    fn provider(&mut self, text: Option<String>) -> Result<Option<ProviderConfig>, String> {
+        let Some(text) = text.filter(|text| !text.is_empty()) else { return Ok(None) };
+        if let Some(provider) = self.providers.get(&text) {
+            return Ok(Some(provider.clone()));
+        }
+        let provider = text.parse::<ProviderConfig>().map_err(|error| error.to_string())?;
+        self.providers.insert(text, provider.clone());
+        Ok(Some(provider))
+    }
+
+    pub fn object(&mut self, stored: StoredObject<'a>) -> Result<(Slot, Object), String> {
+        let json = |raw| Attributes::Json(JsonText::within(self.buffer, raw));
+        let attributes = match (stored.attributes, stored.attributes_flat) {
+            (Some(raw), _) => json(raw),
+            (None, Some(flat)) => Attributes::Flat(flat),
+            (None, None) => Attributes::Json(JsonText::new("{}".into()).map_err(|error| error.to_string())?),
+        };
+        let object = Object {
+            tainted: match stored.status.as_deref() {
+                None | Some("") => false,
+                Some("tainted") => true,
+                Some(other) => return Err(format!("its status {other:?} is not known")),
+            },
+            schema_version: stored.schema_version.unwrap_or_default(),
+            attributes,
+            sensitive_paths: values::read_paths(stored.sensitive_attributes.map_or("[]", RawValue::get))?,
+            identity_schema_version: stored.identity_schema_version.unwrap_or_default(),
+            identity: stored.identity.map(json),
+            private: BASE64_STANDARD
+                .decode(stored.private.unwrap_or_default())
+                .map_err(|_| "\"private\" is not base64")?,
+            dependencies: stored.dependencies.map(|raw| self.dependencies(raw.get())).transpose()?.unwrap_or_default(),
+            create_before_destroy: stored.create_before_destroy.unwrap_or_default(),
+            skip_destroy: stored.skip_destroy.unwrap_or_default(),
+        };
+        let slot = stored.deposed.filter(|key| !key.is_empty()).map(|key| key.parse()).transpose();
+        Ok((slot.map_err(|error: crate::addr::AddrError| error.to_string())?, object))
+    }
+
+    fn dependencies(&mut self, json: &'a str) -> Result<Arc<[ConfigResource]>, String> {
+        if let Some(list) = self.dependency_lists.get(json) {
+            return Ok(list.clone());
+        }
+        let texts: Vec<Text<'a>> =
+            serde_json::from_str(json).map_err(|_| "\"dependencies\" is not a list of strings")?;
+        let list: Arc<[_]> = texts.into_iter().map(|text| self.dependency(text.0)).collect::<Result<_, _>>()?;
+        self.dependency_lists.insert(json, list.clone());
+        Ok(list)
+    }
+
+    fn dependency(&mut self, text: Cow<'a, str>) -> Result<ConfigResource, String> {
+        if let Some(dependency) = self.dependencies.get(&text) {
+            return Ok(dependency.clone());
+        }
+        // Terraform 0.12 left module keys in.
+        let dependency = text.parse::<AbsResource>().map_err(|error| error.to_string())?.config();
+        self.dependencies.insert(text, dependency.clone());
+        Ok(dependency)
+    }
+}

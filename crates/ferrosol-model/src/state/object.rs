@@ -1,0 +1,102 @@
+//! One recorded object, and the forms that its attributes take.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrosol_value::{Path, Type, Value};
+
+use crate::addr::ConfigResource;
+
+/// A remote object, or what a data source read.
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub tainted: bool,
+    pub schema_version: u64,
+    pub attributes: Attributes,
+    pub sensitive_paths: Vec<Path>,
+    pub identity_schema_version: u64,
+    /// Never [`Attributes::Flat`].
+    pub identity: Option<Attributes>,
+    /// The provider's own data.
+    pub private: Vec<u8>,
+    /// Direct and indirect, in any order. Objects with the same list should share it.
+    pub dependencies: Arc<[ConfigResource]>,
+    pub create_before_destroy: bool,
+    /// OpenTofu's `destroy = false`.
+    pub skip_destroy: bool,
+}
+
+impl Object {
+    /// An object with nothing but attributes.
+    pub fn new(schema_version: u64, attributes: Attributes) -> Self {
+        Self {
+            tainted: false,
+            schema_version,
+            attributes,
+            sensitive_paths: Vec::new(),
+            identity_schema_version: 0,
+            identity: None,
+            private: Vec::new(),
+            dependencies: Arc::default(),
+            create_before_destroy: false,
+            skip_destroy: false,
+        }
+    }
+}
+
+/// An object's attributes, in whichever form they were last needed.
+#[derive(Clone)]
+pub enum Attributes {
+    /// As stored, and not yet parsed.
+    Json(JsonText),
+    /// As Terraform 0.11 stored them. Only the provider can read these.
+    Flat(Arc<BTreeMap<String, String>>),
+    /// An unmarked value, with the type that its schema implies: the encoding depends on where that says `dynamic`.
+    Value { value: Value, ty: Type },
+}
+
+impl Attributes {
+    /// The value, if it is already decoded.
+    pub fn value(&self) -> Option<&Value> {
+        match self {
+            Self::Value { value, .. } => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// Attributes may be secret, so they never reach a log.
+impl fmt::Debug for Attributes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Attributes(..)")
+    }
+}
+
+/// Valid JSON: a slice of the file that it was read from.
+#[derive(Clone)]
+pub struct JsonText {
+    buffer: Arc<String>,
+    range: Range<usize>,
+}
+
+impl JsonText {
+    /// Checks that `text` is JSON.
+    pub fn new(text: String) -> Result<Self, serde_json::Error> {
+        let raw: &serde_json::value::RawValue = serde_json::from_str(&text)?;
+        let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
+        let range = start..start + raw.get().len();
+        Ok(Self { buffer: Arc::new(text), range })
+    }
+
+    /// `raw` must have been parsed from `buffer`.
+    pub(super) fn within(buffer: &Arc<String>, raw: &serde_json::value::RawValue) -> Self {
+        let start = raw.get().as_ptr().addr() - buffer.as_ptr().addr();
+        Self { buffer: buffer.clone(), range: start..start + raw.get().len() }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.buffer[self.range.clone()]
+    }
+}
