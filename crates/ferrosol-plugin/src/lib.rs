@@ -1,1 +1,9 @@
-//! The gRPC plugin protocol, versions 5 and 6.
+//! The gRPC plugin protocol: a client for versions 5 and 6 and, with the `server` feature, a server for 6.
+//!
+//! This crate is internal to Ferrosol, and its interface may change in any release.
+
+mod client;
+mod os;
+mod wire;
+
+pub use client::{Plugin, reattached};

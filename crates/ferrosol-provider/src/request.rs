@@ -1,0 +1,220 @@
+//! What an engine sends.
+
+use std::collections::BTreeMap;
+
+use ferrosol_value::Value;
+
+use crate::Object;
+
+/// The provider's own configuration.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ConfigureRequest {
+    /// The Terraform version whose language the engine reads.
+    pub engine_version: String,
+    /// The `provider` block. It may hold unknowns during a plan.
+    pub config: Value,
+    /// Whether later calls may be answered with a deferral.
+    pub deferral_allowed: bool,
+}
+
+impl ConfigureRequest {
+    /// A request that allows no deferral.
+    pub fn new(engine_version: impl Into<String>, config: Value) -> Self {
+        Self { engine_version: engine_version.into(), config, deferral_allowed: false }
+    }
+}
+
+/// An object as a state file holds it. Only its provider can interpret it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RawState {
+    /// The `attributes` or `identity` member, as JSON.
+    Json(Vec<u8>),
+    /// The `attributes_flat` member of a very old state.
+    Flat(BTreeMap<String, String>),
+}
+
+/// Stored data, with the schema version that it was written under.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stored {
+    /// The schema version.
+    pub version: u64,
+    /// The data.
+    pub raw: RawState,
+}
+
+impl Stored {
+    /// Data written under the schema `version`.
+    pub fn new(version: u64, raw: RawState) -> Self {
+        Self { version, raw }
+    }
+}
+
+/// Asks how an object looks now.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReadRequest {
+    /// The resource type.
+    pub type_name: String,
+    /// The object as last recorded.
+    pub current: Object,
+    /// The module's `provider_meta` block, if it has one.
+    pub provider_meta: Option<Value>,
+    /// Whether the provider may defer.
+    pub deferral_allowed: bool,
+}
+
+impl ReadRequest {
+    /// A request with no `provider_meta` that allows no deferral.
+    pub fn new(type_name: impl Into<String>, current: Object) -> Self {
+        Self { type_name: type_name.into(), current, provider_meta: None, deferral_allowed: false }
+    }
+}
+
+/// Asks what an object would become.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PlanRequest {
+    /// The resource type.
+    pub type_name: String,
+    /// The refreshed object; its value is null for a creation.
+    pub prior: Object,
+    /// The configuration; null for a deletion.
+    pub config: Value,
+    /// The engine's merge of the two: see `ferrosol_change::proposed_new`.
+    pub proposed: Value,
+    /// In the final plan, made during apply: the private bytes that the first plan returned. Otherwise empty.
+    pub planned_private: Vec<u8>,
+    /// Whether the engine hands `planned_private` back in the final plan.
+    pub stores_planned_private: bool,
+    /// The module's `provider_meta` block, if it has one.
+    pub provider_meta: Option<Value>,
+    /// Whether the provider may defer.
+    pub deferral_allowed: bool,
+}
+
+impl PlanRequest {
+    /// A first plan, from an engine that stores planned private data and allows no deferral.
+    pub fn new(type_name: impl Into<String>, prior: Object, config: Value, proposed: Value) -> Self {
+        Self {
+            type_name: type_name.into(),
+            prior,
+            config,
+            proposed,
+            planned_private: Vec::new(),
+            stores_planned_private: true,
+            provider_meta: None,
+            deferral_allowed: false,
+        }
+    }
+}
+
+/// Asks for a planned change to be made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ApplyRequest {
+    /// The resource type.
+    pub type_name: String,
+    /// The object before the change; null for a creation.
+    pub prior: Value,
+    /// The configuration; null for a deletion.
+    pub config: Value,
+    /// What the final plan returned; its value is null for a deletion.
+    pub planned: Object,
+    /// The module's `provider_meta` block, if it has one.
+    pub provider_meta: Option<Value>,
+}
+
+impl ApplyRequest {
+    /// A request with no `provider_meta`.
+    pub fn new(type_name: impl Into<String>, prior: Value, config: Value, planned: Object) -> Self {
+        Self { type_name: type_name.into(), prior, config, planned, provider_meta: None }
+    }
+}
+
+/// How the user named an object to import.
+#[derive(Clone, Debug)]
+pub enum ImportTarget {
+    /// By a string whose form the provider defines.
+    Id(String),
+    /// By a value of the type's identity schema.
+    Identity(Value),
+}
+
+/// Asks for an object that already exists.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ImportRequest {
+    /// The resource type.
+    pub type_name: String,
+    /// Which object.
+    pub target: ImportTarget,
+    /// Whether the provider may defer.
+    pub deferral_allowed: bool,
+}
+
+impl ImportRequest {
+    /// A request that allows no deferral.
+    pub fn new(type_name: impl Into<String>, target: ImportTarget) -> Self {
+        Self { type_name: type_name.into(), target, deferral_allowed: false }
+    }
+}
+
+/// Asks for an object of another resource type to be taken over.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MoveRequest {
+    /// The resource type that takes the object.
+    pub type_name: String,
+    /// The provider that the object comes from, as `host/namespace/type`.
+    pub source_provider: String,
+    /// The resource type that it comes from.
+    pub source_type_name: String,
+    /// Its stored attributes.
+    pub source: Stored,
+    /// Its stored private bytes.
+    pub source_private: Vec<u8>,
+    /// Its stored identity.
+    pub source_identity: Option<Stored>,
+}
+
+impl MoveRequest {
+    /// A request for an object with no private bytes and no identity.
+    pub fn new(
+        type_name: impl Into<String>,
+        source_provider: impl Into<String>,
+        source_type_name: impl Into<String>,
+        source: Stored,
+    ) -> Self {
+        Self {
+            type_name: type_name.into(),
+            source_provider: source_provider.into(),
+            source_type_name: source_type_name.into(),
+            source,
+            source_private: Vec::new(),
+            source_identity: None,
+        }
+    }
+}
+
+/// Asks for a data source to be read, or an ephemeral resource to be opened.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ConfigRequest {
+    /// The type.
+    pub type_name: String,
+    /// The configuration.
+    pub config: Value,
+    /// The module's `provider_meta` block, if it has one. Ephemeral resources do not get it.
+    pub provider_meta: Option<Value>,
+    /// Whether the provider may defer.
+    pub deferral_allowed: bool,
+}
+
+impl ConfigRequest {
+    /// A request with no `provider_meta` that allows no deferral.
+    pub fn new(type_name: impl Into<String>, config: Value) -> Self {
+        Self { type_name: type_name.into(), config, provider_meta: None, deferral_allowed: false }
+    }
+}
