@@ -17,7 +17,7 @@ pub use ast::{
 };
 pub use body::{Attribute, Block, Body, Content, Item, Schema};
 pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity, Text, did_you_mean};
-pub use format::format;
+pub use format::{format, layout};
 pub use lexer::is_identifier;
 pub use source::{Position, Source, Span};
 

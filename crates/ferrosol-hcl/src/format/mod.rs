@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::lexer::Kind;
+use crate::lexer::{self, Kind};
 use crate::{Diagnostics, Source};
 
 /// A token to be written.
@@ -31,14 +31,23 @@ pub fn format(source: &Arc<Source>) -> Result<String, Diagnostics> {
     let mut diagnostics = Diagnostics::new();
     let body = crate::parse_native(source, &mut diagnostics);
     let body = diagnostics.into_result(body)?;
-    let words = idioms::modern_words(source, &body);
+    Ok(arrange(&idioms::modern_words(source, &body)))
+}
 
+/// Indents, spaces and aligns generated text, without parsing it.
+pub fn layout(text: &str) -> String {
+    let tokens = lexer::tokens(&Source::new("", text));
+    let words = tokens.iter().filter(|token| token.kind != Kind::End);
+    arrange(&words.map(|token| Word { kind: token.kind, text: &text[token.start..token.end] }).collect::<Vec<_>>())
+}
+
+fn arrange(words: &[Word<'_>]) -> String {
     let mut indents = Indents::default();
     let mut lines: Vec<Line<'_>> =
         words.split_inclusive(|word| word.kind.ends_line()).map(|words| Line::new(words, &mut indents)).collect();
     align(&mut lines, |line| line.assignment.take());
     align(&mut lines, |line| line.comment.take().map(str::to_owned));
-    Ok(lines.into_iter().map(|line| line.lead).collect())
+    lines.into_iter().map(|line| line.lead).collect()
 }
 
 fn nesting(words: &[Word<'_>]) -> isize {

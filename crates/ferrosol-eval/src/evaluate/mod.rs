@@ -1,0 +1,245 @@
+//! The evaluator.
+//!
+//! A node that fails records a [`Failure`] and still yields a value, as unknown as it must be. So one pass finds every
+//! mistake, and a conditional learns the type of a result that it does not take, even if that result fails.
+
+mod access;
+mod call;
+mod conditional;
+mod failure;
+mod loops;
+mod operator;
+mod source_text;
+mod template;
+
+use std::collections::HashMap;
+
+use ferrosol_hcl::Span;
+use ferrosol_value::{Error, MAX_DEPTH, Marks, Str, Type, Value};
+
+use self::failure::Failure;
+pub(crate) use self::loops::elements;
+use crate::Scope;
+use crate::node::{FIRST_LOOP, INSTANCE, IteratorPart, Kind, Level, Node, SHARED};
+
+/// The most bytes that a value built by an expression may take when written out.
+const MAX_VALUE_SIZE: u64 = 1 << 30;
+
+/// The variables of one turn of a loop.
+#[derive(Clone)]
+struct Frame {
+    key: Value,
+    value: Value,
+    /// Differs for every turn of every loop.
+    turn: u64,
+}
+
+pub(crate) struct Evaluator<'a> {
+    scope: &'a dyn Scope,
+    frames: Vec<Frame>,
+    /// The variables of the template being rendered, if any.
+    template_variables: Option<Value>,
+    failures: Vec<Failure>,
+    /// How often the node being evaluated may recur. A part at a lower level is worth remembering.
+    level: Level,
+    /// The values of loop invariants, each with the turn that it is good for.
+    hoisted: HashMap<u64, (u64, Value)>,
+    turns: u64,
+    impure_calls: u64,
+    /// Loop variables and template variables lose the marks of their source, so messages must not quote any value
+    /// while this is set.
+    handling_secrets: bool,
+    /// What loops may still spend.
+    budget: u64,
+    depth: usize,
+    template_depth: usize,
+    /// Set once a limit is passed; nothing more is evaluated.
+    stopped: bool,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(scope: &'a dyn Scope) -> Self {
+        Self {
+            scope,
+            frames: Vec::new(),
+            template_variables: None,
+            failures: Vec::new(),
+            level: if scope.memo().is_some() { INSTANCE } else { SHARED },
+            hoisted: HashMap::new(),
+            turns: 0,
+            impure_calls: 0,
+            handling_secrets: false,
+            budget: loops::BUDGET,
+            depth: 0,
+            template_depth: 0,
+            stopped: false,
+        }
+    }
+
+    /// The value of a node that depends on nothing, though it stands within so many loops.
+    pub fn fold(scope: &'a dyn Scope, node: &Node, loops: usize) -> Option<Value> {
+        let mut evaluator = Self { budget: loops::FOLDING_BUDGET, ..Self::new(scope) };
+        evaluator.frames.resize(loops, Frame { key: Value::DYNAMIC, value: Value::DYNAMIC, turn: 0 });
+        let value = evaluator.evaluate(node);
+        evaluator.failures.is_empty().then_some(value)
+    }
+
+    pub fn evaluate(&mut self, node: &Node) -> Value {
+        match node.memo_id {
+            _ if self.stopped => Value::DYNAMIC,
+            Some(id) if node.level < self.level => self.remembered(node, id),
+            _ => self.compute(node),
+        }
+    }
+
+    fn remembered(&mut self, node: &Node, id: u64) -> Value {
+        let turn = node.level.checked_sub(FIRST_LOOP).map_or(0, |depth| self.frames[depth].turn);
+        if let Some((_, value)) = self.hoisted.get(&id).filter(|(valid_for, _)| *valid_for == turn) {
+            return value.clone();
+        }
+        let (value, reusable) = match self.scope.memo() {
+            Some(memo) if node.level == SHARED && self.template_variables.is_none() => {
+                let mut own = None;
+                let cell = memo.cell(id);
+                let shared = cell.get_or_init(|| {
+                    let (value, reusable) = own.insert(self.compute_for_reuse(node));
+                    reusable.then(|| value.clone())
+                });
+                match shared {
+                    Some(value) => (value.clone(), true),
+                    None => own.unwrap_or_else(|| (self.compute(node), false)),
+                }
+            }
+            _ => self.compute_for_reuse(node),
+        };
+        if !self.frames.is_empty() && reusable {
+            self.hoisted.insert(id, (turn, value.clone()));
+        }
+        value
+    }
+
+    /// The value, and whether it may be used again: it may not if the node failed or called an impure function.
+    fn compute_for_reuse(&mut self, node: &Node) -> (Value, bool) {
+        let before = (self.failures.len(), self.impure_calls);
+        let level = std::mem::replace(&mut self.level, node.level);
+        let value = self.compute(node);
+        self.level = level;
+        (value, before == (self.failures.len(), self.impure_calls))
+    }
+
+    fn compute(&mut self, node: &Node) -> Value {
+        self.depth += 1;
+        let value = match &node.kind {
+            Kind::Constant(value) => value.clone(),
+            Kind::Reference(reference) => self.scope.value(reference).unwrap_or_else(|error| {
+                self.fail_beyond_recovery(if error.span.is_some() { error } else { error.at(&reference.span) })
+            }),
+            Kind::Iterator(depth, part) => self.iterator(*depth, *part),
+            Kind::TemplateVariable(name) => {
+                self.template_variables.as_ref().and_then(|all| all.get(name)).cloned().unwrap_or(Value::DYNAMIC)
+            }
+            Kind::Invalid(error) => self.fail_with(error.clone()),
+            Kind::Traversal(base, steps) => self.traversal(base, steps),
+            Kind::Tuple(elements) => self.tuple(elements, &node.span),
+            Kind::Object(items) => self.object(items, &node.span),
+            Kind::Call(call) => self.call(call, &node.span),
+            Kind::Unary(operator, operand) => self.unary(*operator, operand),
+            Kind::Binary(first, rest) => self.binary(first, rest),
+            Kind::Conditional(parts) => self.conditional(parts),
+            Kind::For(each) => self.for_expression(each, &node.span),
+            Kind::Template(parts) => self.template(parts, &node.span),
+            Kind::Join(strings) => self.join(strings),
+        };
+        self.depth -= 1;
+        value
+    }
+
+    fn iterator(&self, depth: usize, part: IteratorPart) -> Value {
+        let Frame { key, value, .. } = &self.frames[depth];
+        match part {
+            IteratorPart::Key => key.clone(),
+            IteratorPart::Value => value.clone(),
+            IteratorPart::Both => Value::object([("key", key.clone()), ("value", value.clone())]),
+        }
+    }
+
+    /// Evaluates with the variables of one more loop, whose collection has these marks.
+    pub fn in_turn<T>(&mut self, key: Value, value: Value, marks: &Marks, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.turns += 1;
+        let outer = (self.level, self.handling_secrets);
+        self.level = FIRST_LOOP + self.frames.len();
+        self.handling_secrets |= marks.is_secret();
+        self.frames.push(Frame { key, value, turn: self.turns });
+        let result = body(self);
+        self.frames.pop();
+        (self.level, self.handling_secrets) = outer;
+        result
+    }
+
+    /// Evaluates a node, and says whether it did so without failing.
+    pub fn checked(&mut self, node: &Node) -> (Value, bool) {
+        let failures = self.failures.len();
+        let value = self.evaluate(node);
+        (value, self.failures.len() == failures && !self.stopped)
+    }
+
+    fn tuple(&mut self, elements: &[Node], span: &Span) -> Value {
+        let tuple = Value::tuple(elements.iter().map(|element| self.evaluate(element)));
+        self.within_limits(tuple, span)
+    }
+
+    fn object(&mut self, items: &[(Node, Node)], span: &Span) -> Value {
+        let (mut attributes, mut marks, mut known) = (Vec::with_capacity(items.len()), Marks::none(), true);
+        for (key, value) in items {
+            let (key, value) = (self.key(key, &mut marks), self.evaluate(value));
+            match key {
+                Some(key) => attributes.push((key, value)),
+                None => known = false,
+            }
+        }
+        if !known {
+            return Value::DYNAMIC.with_marks(&marks.only_origins());
+        }
+        self.within_limits(Value::object(attributes), span).with_marks(&marks)
+    }
+
+    /// An object's key, unless it is unknown or invalid. Its marks are added to `marks`.
+    fn key(&mut self, node: &Node, marks: &mut Marks) -> Option<Str> {
+        let (key, true) = self.checked(node) else { return None };
+        marks.add(key.marks());
+        if key.is_unknown() {
+            return None;
+        }
+        self.require(&key, &Type::String, "Invalid object key", &node.span)?.as_shared_str().cloned()
+    }
+
+    /// Converts a value that must not be null.
+    pub fn require(&mut self, value: &Value, ty: &Type, summary: &'static str, span: &Span) -> Option<Value> {
+        if value.is_null() {
+            let ty = ty.clone();
+            self.fail(span, summary, move || format!("This is null, but a {} is required.", ty.friendly_name()));
+            return None;
+        }
+        self.convert(value, ty, summary, span)
+    }
+
+    pub fn convert(&mut self, value: &Value, ty: &Type, summary: &'static str, span: &Span) -> Option<Value> {
+        let secret = self.is_secret(value);
+        value.convert(ty).map_err(|error| self.fail(span, summary, move || unsuitable(&error, secret))).ok()
+    }
+
+    fn within_limits(&mut self, value: Value, span: &Span) -> Value {
+        if value.depth() > MAX_DEPTH {
+            self.stop(span, "Value is nested too deeply", format!("At most {MAX_DEPTH} levels are allowed."))
+        } else if value.size() > MAX_VALUE_SIZE {
+            self.stop(span, "Value is too large", format!("A value may take at most {} MiB.", MAX_VALUE_SIZE >> 20))
+        } else {
+            value
+        }
+    }
+}
+
+/// A path may hold a map's keys, so it is left out for a secret.
+fn unsuitable(error: &Error, secret: bool) -> String {
+    if secret { format!("Unsuitable value: {}.", error.message) } else { format!("Unsuitable value: {error}.") }
+}

@@ -1,0 +1,174 @@
+//! What expressions refer to, numbered for each module.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use ferrosol_hcl::{Span, TraversalStep};
+use ferrosol_model::addr::Mode;
+
+/// The number of a [`Subject`] within its [`Symbols`]. Slots are dense, from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Slot(u32);
+
+impl Slot {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Something that an expression can refer to. Displays as it is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Variable(String),
+    Local(String),
+    /// All instances of a resource. A literal index is the reference's first step.
+    Resource {
+        mode: Mode,
+        type_name: String,
+        name: String,
+    },
+    /// A module call, or one instance of it, with all its outputs.
+    ModuleCall(String),
+    /// One output of a module call. Its value is shaped like the whole call's, but needs only this output.
+    /// `computed_key` is set for `module.a[*].b` and for an index that is not a literal.
+    ModuleOutput {
+        call: String,
+        output: String,
+        computed_key: bool,
+    },
+    CountIndex,
+    EachKey,
+    EachValue,
+    /// `self`
+    SelfObject,
+    PathModule,
+    PathRoot,
+    PathCwd,
+    /// `terraform.workspace`
+    Workspace,
+    /// `terraform.applying`
+    Applying,
+    /// `run.NAME`, in test files.
+    Run(String),
+    /// `output.NAME`, in test files.
+    Output(String),
+    /// `provider::PROVIDER::FUNCTION`. It is called, and has no value.
+    ProviderFunction {
+        provider: String,
+        function: String,
+    },
+}
+
+impl Subject {
+    /// Whether its value differs between the instances of one declaration.
+    pub fn varies_by_instance(&self) -> bool {
+        matches!(self, Self::CountIndex | Self::EachKey | Self::EachValue | Self::SelfObject)
+    }
+}
+
+/// One mention of a subject.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub slot: Slot,
+    pub subject: Arc<Subject>,
+    /// The subject and its static steps.
+    pub span: Span,
+    /// The attributes and literal indexes that follow the subject; for a module output, those after `module.NAME`.
+    pub steps: Arc<[TraversalStep]>,
+}
+
+/// Gives each distinct subject of one module a [`Slot`].
+#[derive(Clone, Debug, Default)]
+pub struct Symbols {
+    subjects: Vec<Arc<Subject>>,
+    slots: HashMap<Arc<Subject>, Slot>,
+    pub(crate) dialect: Dialect,
+}
+
+/// Where the expressions stand, which decides a few names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    #[default]
+    Module,
+    TestFile,
+    Console,
+}
+
+impl Symbols {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A table in which `run.NAME` and `output.NAME` are subjects of their own.
+    pub fn for_test_file() -> Self {
+        Self { dialect: Dialect::TestFile, ..Self::default() }
+    }
+
+    /// A table whose expressions may call `type`.
+    pub fn for_console() -> Self {
+        Self { dialect: Dialect::Console, ..Self::default() }
+    }
+
+    pub fn intern(&mut self, subject: Subject) -> Slot {
+        self.slot(&subject).unwrap_or_else(|| {
+            let (slot, subject) = (Slot(self.subjects.len() as u32), Arc::new(subject));
+            self.subjects.push(Arc::clone(&subject));
+            self.slots.insert(subject, slot);
+            slot
+        })
+    }
+
+    pub fn slot(&self, subject: &Subject) -> Option<Slot> {
+        self.slots.get(subject).copied()
+    }
+
+    /// The subject of a slot of this table.
+    pub fn subject(&self, slot: Slot) -> &Subject {
+        &self.subjects[slot.index()]
+    }
+
+    /// Every subject, in slot order.
+    pub fn iter(&self) -> impl Iterator<Item = (Slot, &Subject)> {
+        (0..).map(Slot).zip(self.subjects.iter().map(Arc::as_ref))
+    }
+
+    pub fn len(&self) -> usize {
+        self.subjects.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.subjects.is_empty()
+    }
+
+    pub(crate) fn mention(&mut self, subject: Subject, span: Span, steps: Vec<TraversalStep>) -> Reference {
+        let slot = self.intern(subject);
+        Reference { slot, subject: Arc::clone(&self.subjects[slot.index()]), span, steps: steps.into() }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Variable(name) => write!(f, "var.{name}"),
+            Self::Local(name) => write!(f, "local.{name}"),
+            Self::Resource { mode: Mode::Managed, type_name, name } => write!(f, "{type_name}.{name}"),
+            Self::Resource { mode: Mode::Data, type_name, name } => write!(f, "data.{type_name}.{name}"),
+            Self::Resource { type_name, name, .. } => write!(f, "ephemeral.{type_name}.{name}"),
+            Self::ModuleCall(call) => write!(f, "module.{call}"),
+            Self::ModuleOutput { call, output, .. } => write!(f, "module.{call}.{output}"),
+            Self::CountIndex => f.write_str("count.index"),
+            Self::EachKey => f.write_str("each.key"),
+            Self::EachValue => f.write_str("each.value"),
+            Self::SelfObject => f.write_str("self"),
+            Self::PathModule => f.write_str("path.module"),
+            Self::PathRoot => f.write_str("path.root"),
+            Self::PathCwd => f.write_str("path.cwd"),
+            Self::Workspace => f.write_str("terraform.workspace"),
+            Self::Applying => f.write_str("terraform.applying"),
+            Self::Run(name) => write!(f, "run.{name}"),
+            Self::Output(name) => write!(f, "output.{name}"),
+            Self::ProviderFunction { provider, function } => write!(f, "provider::{provider}::{function}"),
+        }
+    }
+}
