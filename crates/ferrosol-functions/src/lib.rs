@@ -1,1 +1,56 @@
-//! The built-in functions of the configuration language.
+//! The built-in functions of the configuration language. This crate is internal to Ferrosol and has no stable API.
+//!
+//! Each function declares how it treats null, unknown and marked arguments, and [`Function::call`] enforces that.
+//! The functions that need the evaluator (`try`, `can`, `templatefile` and the like) live with it.
+
+mod call;
+mod casts;
+mod environment;
+mod error;
+mod float_math;
+mod format;
+mod function;
+mod json;
+pub mod limits;
+mod maps;
+mod numbers;
+mod paths;
+mod queries;
+mod regexp;
+mod sequences;
+mod sets;
+mod strings;
+mod text;
+
+use std::{collections::HashMap, sync::LazyLock};
+
+pub use environment::{Environment, Phase};
+pub use error::Error;
+pub use function::Function;
+
+static FUNCTIONS: LazyLock<HashMap<&'static str, Function>> = LazyLock::new(|| {
+    let groups = [
+        casts::functions(),
+        format::functions(),
+        json::functions(),
+        maps::functions(),
+        numbers::functions(),
+        paths::functions(),
+        queries::functions(),
+        regexp::functions(),
+        sequences::functions(),
+        sets::functions(),
+        strings::functions(),
+    ];
+    groups.into_iter().flatten().map(|function| (function.name(), function)).collect()
+});
+
+/// The function with this name, which may have the prefix `core::`.
+pub fn lookup(name: &str) -> Option<&'static Function> {
+    FUNCTIONS.get(name.strip_prefix("core::").unwrap_or(name))
+}
+
+/// The names of all functions, in no order.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FUNCTIONS.keys().copied()
+}

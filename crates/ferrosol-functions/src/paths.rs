@@ -1,0 +1,50 @@
+//! Functions on paths that do not touch the disk.
+
+use ferrosol_value::{Type, Value};
+
+use crate::{
+    Error, Function,
+    call::Call,
+    error::Result,
+    function::{function, string},
+};
+
+pub(crate) fn functions() -> Vec<Function> {
+    let on_path = |name, body| function(name, [string("path")], Type::String, body);
+    vec![
+        on_path("abspath", abspath),
+        on_path("basename", basename),
+        on_path("dirname", |call| Ok(clean(&call.str(0)[..call.str(0).rfind('/').map_or(0, |at| at + 1)]).into())),
+        on_path("pathexpand", |call| call.environment.expand_home(call.str(0)).map(Value::from)),
+    ]
+}
+
+/// The shortest path that names the same place, judging by its text alone.
+pub(crate) fn clean(path: &str) -> String {
+    let rooted = path.starts_with('/');
+    let mut parts: Vec<&str> = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.pop_if(|last| *last != "..").is_some() || rooted => {}
+            _ => parts.push(part),
+        }
+    }
+    match (rooted, parts.join("/")) {
+        (true, joined) => format!("/{joined}"),
+        (false, joined) if joined.is_empty() => ".".into(),
+        (false, joined) => joined,
+    }
+}
+
+fn abspath(call: &Call<'_>) -> Result {
+    let path = std::path::absolute(call.environment.base_dir.join(clean(call.str(0))))
+        .map_err(|error| Error::new(format!("the working directory cannot be found: {error}")))?;
+    Ok(clean(&path.to_string_lossy()).into())
+}
+
+fn basename(call: &Call<'_>) -> Result {
+    let path = call.str(0);
+    let last = path.rsplit('/').find(|part| !part.is_empty());
+    Ok(last.unwrap_or(if path.is_empty() { "." } else { "/" }).into())
+}
