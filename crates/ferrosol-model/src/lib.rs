@@ -2,4 +2,5 @@
 
 pub mod addr;
 pub mod plan;
+pub mod saved_plan;
 pub mod state;
