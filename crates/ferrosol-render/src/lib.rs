@@ -1,1 +1,52 @@
-//! Plans and states as text, JSON, Markdown and HTML.
+//! Plans and states as text, JSON, Markdown and HTML. Internal to Ferrosol: this API may change in any release.
+//!
+//! Every function here goes from plain data to text, and does no I/O.
+
+mod counts;
+mod diff;
+pub mod generate;
+pub mod json;
+mod page;
+mod parallel;
+pub mod report;
+pub mod source;
+mod stored;
+pub mod text;
+pub mod why;
+
+pub use counts::Counts;
+pub use page::harmless;
+
+use page::{Ink, Page};
+
+/// How text for a terminal is laid out.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub color: bool,
+    /// Pair elements by likeness, and fold attributes that the provider will choose.
+    pub compact: bool,
+    /// Prose is wrapped to this many columns. Diffs never are.
+    pub width: usize,
+    /// The program's name in the sentences that other tools look for.
+    pub product: &'static str,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { color: false, compact: false, width: 78, product: "Ferrosol" }
+    }
+}
+
+impl Options {
+    fn page(&self) -> Page {
+        Page::new(if self.color { Ink::Ansi } else { Ink::Plain })
+    }
+}
+
+/// A stored object that cannot be shown.
+#[derive(Debug, thiserror::Error)]
+#[error("{address} cannot be shown: {problem}")]
+pub struct RenderError {
+    address: String,
+    problem: String,
+}

@@ -1,0 +1,42 @@
+//! How many objects a plan touches.
+
+use std::fmt;
+
+use ferrosol_model::addr::Mode;
+use ferrosol_model::plan::{Action, Plan};
+
+/// The figures of the `Plan:` line. A replacement both adds and destroys.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub import: usize,
+    pub add: usize,
+    pub change: usize,
+    pub destroy: usize,
+    pub forget: usize,
+}
+
+impl Counts {
+    pub fn of(plan: &Plan) -> Self {
+        let mut counts = Self::default();
+        for change in plan.changes.iter().filter(|change| change.address.resource.mode == Mode::Managed) {
+            counts.import += usize::from(change.importing.is_some());
+            counts.add += usize::from(change.action == Action::Create || change.action.is_replace());
+            counts.change += usize::from(change.action == Action::Update);
+            counts.destroy += usize::from(change.action.destroys());
+            counts.forget += usize::from(change.action == Action::Forget);
+        }
+        counts
+    }
+
+    /// What follows `Plan: `.
+    pub(crate) fn sentence(&self) -> String {
+        let imports = if self.import > 0 { format!("{} to import, ", self.import) } else { String::new() };
+        format!("{imports}{} to add, {} to change, {} to destroy.", self.add, self.change, self.destroy)
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Plan: {}", self.sentence())
+    }
+}

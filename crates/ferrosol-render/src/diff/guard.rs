@@ -1,0 +1,39 @@
+//! Stands in for the values that cannot be shown: the sensitive and the unknown.
+
+use super::{Diff, Edit, Pair, Shape};
+
+/// What is being compared.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Subject {
+    Typed,
+    Untyped,
+    /// One object of a nested attribute.
+    Object,
+    Block,
+}
+
+/// Deals with sensitive and unknown values, and leaves the rest to `plain`.
+pub(super) fn guarded<'a>(pair: Pair<'a>, subject: Subject, plain: impl Fn(Pair<'a>) -> Diff<'a>) -> Diff<'a> {
+    let tidy = |pair: Pair<'a>| if subject == Subject::Typed { pair.without_blanks() } else { pair };
+    let visible = |pair: Pair<'a>| match (pair.after.unknown, pair.before.value) {
+        (false, _) => plain(pair),
+        (true, None) => pair.diff(if pair.before.present { Edit::Change } else { Edit::Add }, Shape::Unknown(None)),
+        (true, Some(_)) => {
+            let mut old = tidy(pair.removal().with_exact_blanks(false));
+            old.after.members_unknown = matches!(subject, Subject::Object | Subject::Block);
+            pair.diff(Edit::Change, Shape::Unknown(Some(Box::new(Diff { forces: false, ..plain(old) }))))
+        }
+    };
+    let pair = tidy(pair);
+    if !pair.before.sensitive && !pair.after.sensitive {
+        return visible(pair);
+    }
+    hide(pair, visible(tidy(pair.uncovered())).edit, subject == Subject::Block)
+}
+
+/// Stands in for a sensitive value whose own edit is `inner`.
+pub(super) fn hide(pair: Pair<'_>, inner: Edit, is_block: bool) -> Diff<'_> {
+    let (before, after) = (pair.before.sensitive, pair.after.sensitive);
+    let only_marked = inner == Edit::Keep && before != after && (pair.before.exists() || pair.after.exists());
+    pair.diff(if only_marked { Edit::Change } else { inner }, Shape::Sensitive { before, after, inner, is_block })
+}

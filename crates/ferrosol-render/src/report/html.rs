@@ -1,0 +1,141 @@
+//! A plan as one web page that needs nothing else.
+
+use std::collections::BTreeMap;
+
+use ferrosol_model::plan::{Plan, ResourceChange};
+
+use super::{caveats, graph, headline, worst_first};
+use crate::page::{Ink, Page, counted};
+use crate::parallel;
+use crate::text::change::{Changes, display_name};
+use crate::text::plan::drift;
+use crate::why::groups::{self, Group, Impact};
+use crate::why::{chain, explanation};
+
+/// The page may load nothing, whatever it holds.
+const HEAD: &str = r#"<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+"#;
+
+/// The causes in sight when the page opens, and how many of them have their graph unfolded.
+const FIRST_CAUSES: usize = 8;
+const OPEN_GRAPHS: usize = 2;
+
+/// Plans up to this size open with their diffs unfolded.
+const OPEN_DIFFS: usize = 10;
+
+const CAUSES_OF_A_CHANGE: usize = 10;
+
+/// The summary, the causes as graphs, and a list of diffs that can be filtered.
+pub fn html(plan: &Plan) -> String {
+    let mut page = Page::new(Ink::Html);
+    let headline = headline(plan);
+    page.append(HEAD).append("<title>").push(&headline).append("</title>\n<style>\n").append(include_str!("page.css"));
+    page.append("</style></head><body>\n<h1>").push(&headline).append("</h1>\n");
+    for caveat in caveats(plan) {
+        page.append("<p class=\"caveat\">").push(&caveat).append("</p>\n");
+    }
+    let groups = groups::of(plan);
+    write_causes(&mut page, &groups);
+    if !plan.twins.is_empty() {
+        let rows = plan.twins.iter().map(|twin| format!("{} -> {}\n", twin.from, twin.to));
+        page.append("<h2>Likely moves</h2><p>These objects are destroyed and created again. To keep them, run ");
+        page.append("<code>plan -generate-moved-out=moved.tf</code>.</p><pre>")
+            .push(&rows.collect::<String>())
+            .append("</pre>\n");
+    }
+    let changes = Changes { plan, ink: Ink::Html, compact: true };
+    write_changes(&mut page, changes, &groups);
+    write_rows(&mut page, "Outputs", &[changes.outputs()]);
+    let deferred =
+        parallel::map(&plan.deferred, |each| changes.deferred(&each.change, &each.shown_address, each.reason));
+    write_rows(&mut page, "Deferred", &deferred);
+    write_rows(&mut page, "Changed elsewhere", &drift(changes).into_iter().map(|(_, text)| text).collect::<Vec<_>>());
+    page.append("<script>\n").append(include_str!("page.js")).append("</script></body></html>\n");
+    page.finish()
+}
+
+fn write_causes(page: &mut Page, groups: &[Group<'_>]) {
+    page.append(if groups.is_empty() { "" } else { "<h2>Causes</h2>\n" });
+    for (index, group) in groups.iter().enumerate() {
+        if index == FIRST_CAUSES {
+            page.append(&format!("<details><summary>{}</summary>\n", counted(groups.len() - index, "more cause")));
+        }
+        let mut picture = Page::new(Ink::Html);
+        let left_out = graph::draw(&mut picture, group);
+        if left_out > 0 {
+            picture.append(&format!("<p class=\"faint\">{} not drawn.</p>", counted(left_out, "more resource")));
+        }
+        let picture = picture.finish();
+        let (open, close) = match (picture.is_empty(), index < OPEN_GRAPHS) {
+            (true, _) => ("<div class=\"cause\"><div class=\"line\">", "</div></div>\n".to_owned()),
+            (false, true) => ("<details class=\"cause\" open><summary>", format!("</summary>{picture}</details>\n")),
+            (false, false) => ("<details class=\"cause\"><summary>", format!("</summary>{picture}</details>\n")),
+        };
+        page.append(open).append("<code>").push(group.title().trim_end_matches(',')).append("</code> ");
+        for (impact, count) in group.impacts() {
+            page.append(&format!("<b class=\"tag {}\">{} {count}</b> ", impact.name(), impact.verb()));
+        }
+        page.append("<span class=\"faint\">").push(&group.detail().unwrap_or_default());
+        page.append(&format!("</span> <button data-cause=\"{index}\" aria-pressed=\"false\">filter</button>"))
+            .append(&close);
+    }
+    page.append(if groups.len() > FIRST_CAUSES { "</details>\n" } else { "" });
+}
+
+fn write_changes(page: &mut Page, changes: Changes<'_>, groups: &[Group<'_>]) {
+    let listed = worst_first(changes.plan);
+    if listed.is_empty() {
+        return;
+    }
+    let mut causes_of = vec![String::new(); changes.plan.changes.len()];
+    for (number, group) in groups.iter().enumerate() {
+        group.effects.iter().for_each(|effect| causes_of[effect.index].push_str(&format!(" {number}")));
+    }
+    let mut counts: BTreeMap<Impact, usize> = BTreeMap::new();
+    listed.iter().for_each(|(_, change)| *counts.entry(Impact::of(change.action)).or_default() += 1);
+
+    page.append("<h2>Changes</h2>\n<div id=\"filters\"><input id=\"find\" type=\"search\" aria-label=\"Search\" ");
+    page.append("placeholder=\"Search addresses and diffs\">");
+    for (impact, count) in counts {
+        let (name, words) = (impact.name(), impact.participle());
+        page.append(&format!(
+            "<label class=\"tag {name}\"><input type=\"checkbox\" value=\"{name}\" checked>{count} {words}</label>"
+        ));
+    }
+    page.append("<button id=\"unfold\">unfold</button><button id=\"reset\">reset</button><output id=\"shown\"></output></div>\n");
+    page.append("<div id=\"changes\">\n");
+    let open = listed.len() <= OPEN_DIFFS;
+    for row in parallel::map(&listed, |&(index, change)| change_row(changes, change, &causes_of[index], open)) {
+        page.append(&row);
+    }
+    page.append("</div>\n");
+}
+
+fn change_row(changes: Changes<'_>, change: &ResourceChange, groups: &str, open: bool) -> String {
+    let mut page = Page::new(Ink::Html);
+    let impact = Impact::of(change.action);
+    let (name, open) = (impact.name(), if open { " open" } else { "" });
+    page.append(&format!("<details data-action=\"{name}\" data-causes=\"{groups} \"{open}><summary>"));
+    page.append(&format!("<b class=\"tag {name}\">{}</b> <code>", impact.participle())).push(&display_name(change));
+    page.append("</code></summary><ul>");
+    for cause in change.causes.iter().take(CAUSES_OF_A_CHANGE) {
+        page.append("<li>because ").push(&explanation(cause));
+        if !cause.via.is_empty() {
+            page.push(", through ").push(&chain(cause));
+        }
+        page.append("</li>");
+    }
+    if change.causes.len() > CAUSES_OF_A_CHANGE {
+        page.append(&format!("<li>and {} more</li>", change.causes.len() - CAUSES_OF_A_CHANGE));
+    }
+    page.append("</ul><pre>").append(&changes.planned(change)).append("</pre></details>\n");
+    page.finish()
+}
+
+fn write_rows(page: &mut Page, title: &str, texts: &[String]) {
+    if texts.iter().any(|text| !text.is_empty()) {
+        page.append(&format!("<h2>{title}</h2>\n<pre>")).append(&texts.join("\n")).append("</pre>\n");
+    }
+}

@@ -1,0 +1,231 @@
+//! One object's change: its heading and its diff.
+
+use ferrosol_model::addr::{AbsInstance, InstanceKey, Mode};
+use ferrosol_model::plan::{Action, ActionReason, DeferralReason, Importing, Plan, ResourceChange};
+
+use crate::diff::{Differ, Edit, Pair, PathSet, Place, Printer};
+use crate::page::{Ink, Page, Tone, quoted};
+
+/// Writes the changes of one plan.
+#[derive(Clone, Copy)]
+pub(crate) struct Changes<'a> {
+    pub plan: &'a Plan,
+    pub ink: Ink,
+    pub compact: bool,
+}
+
+impl Changes<'_> {
+    /// A change that the plan will make, under its heading.
+    pub fn planned(self, change: &ResourceChange) -> String {
+        let mut page = Page::new(self.ink);
+        heading(&mut page, change);
+        self.body(&mut page, change, None);
+        page.finish()
+    }
+
+    /// A change made elsewhere. None if it touches nothing that is `relevant`.
+    pub fn drifted(self, change: &ResourceChange, relevant: Option<&PathSet<'_>>) -> Option<String> {
+        let mut page = Page::new(self.ink);
+        let subject = format!("  # {}", display_name(change));
+        match (&change.previous_address, change.action) {
+            (_, Action::Delete) => page.paint(Tone::Strong, &subject).push(" has been deleted"),
+            (Some(previous), Action::NoOp) => has_moved(&mut page, previous, change),
+            _ => page.paint(Tone::Strong, &subject).push(" has changed"),
+        };
+        page.end_line();
+        moved_note(&mut page, change);
+        let edit = self.body(&mut page, change, relevant);
+        (edit != Edit::Keep || relevant.is_none() && change.previous_address.is_some()).then(|| page.finish())
+    }
+
+    /// As much as is known of a change that waits for a later round.
+    pub fn deferred(self, change: &ResourceChange, shown_address: &str, reason: DeferralReason) -> String {
+        let mut page = Page::new(self.ink);
+        page.paint(Tone::Strong, &format!("  # {shown_address}")).push(" was deferred").end_line();
+        page.push(&format!("  # (because {})", deferral_phrase(reason))).end_line();
+        if change.after.is_known() && !change.after.is_null() {
+            self.body(&mut page, change, None);
+        }
+        page.finish()
+    }
+
+    fn body(self, page: &mut Page, change: &ResourceChange, relevant: Option<&PathSet<'_>>) -> Edit {
+        symbol(page, change.action).spaces(1).push(&block_header(&change.address));
+        let resource = &change.address.resource;
+        let Some(schema) = self.plan.schemas.resource(&change.provider.source, resource.mode, &resource.type_name)
+        else {
+            page.push("{ # the plan has no schema for this type\n    }\n");
+            return Edit::Change;
+        };
+        let forcing = PathSet::new(&change.replace_paths);
+        let after = if change.action == Action::Forget { &change.before } else { &change.after };
+        let pair = Pair::new(&change.before, after).forced_by(&forcing);
+        let pair = relevant.map_or(pair, |paths| pair.limited_to(paths));
+        let diff = Differ::new(self.compact).block(pair, &schema.block);
+        Printer { page, symbols: true, compact: self.compact }.diff(&diff, Place::top(change.importing.is_some()));
+        page.end_line();
+        diff.edit
+    }
+
+    /// The rows for root outputs that change; empty if none does.
+    pub fn outputs(self) -> String {
+        let differ = Differ::new(self.compact);
+        let width = self.plan.outputs.keys().map(String::len).max().unwrap_or(0);
+        let mut page = Page::new(self.ink);
+        for (name, change) in self.plan.outputs.iter().filter(|(_, change)| change.action != Action::NoOp) {
+            let diff = differ.output(Pair::new(&change.before, &change.after).sensitive_if(change.sensitive));
+            if diff.edit != Edit::Keep {
+                Printer { page: &mut page, symbols: true, compact: self.compact }.member(
+                    name,
+                    width,
+                    &diff,
+                    Place::top(false),
+                );
+            }
+        }
+        page.finish()
+    }
+}
+
+/// Whether a printed plan has rows for the change.
+pub(crate) fn is_shown(change: &ResourceChange) -> bool {
+    change.has_effect() && (change.address.resource.mode == Mode::Managed || change.action != Action::Delete)
+}
+
+/// The address, and which object it is if that is a deposed one.
+pub(crate) fn display_name(change: &ResourceChange) -> String {
+    match &change.deposed {
+        Some(key) => format!("{} (deposed object {key})", change.address),
+        None => change.address.to_string(),
+    }
+}
+
+pub(super) fn block_header(address: &AbsInstance) -> String {
+    let keyword = if address.resource.mode == Mode::Data { "data" } else { "resource" };
+    format!("{keyword} {} {} ", quoted(&address.resource.type_name), quoted(&address.resource.name))
+}
+
+/// An action's mark, in three columns. A forgotten object's is one short, as in Terraform.
+pub(super) fn symbol(page: &mut Page, action: Action) -> &mut Page {
+    match action {
+        Action::NoOp => page.spaces(3),
+        Action::Create => page.spaces(2).paint(Tone::Added, "+"),
+        Action::Read => page.spaces(1).paint(Tone::Read, "<="),
+        Action::Update => page.spaces(2).paint(Tone::Changed, "~"),
+        Action::DeleteThenCreate => page.paint(Tone::Removed, "-").push("/").paint(Tone::Added, "+"),
+        Action::CreateThenDelete => page.paint(Tone::Added, "+").push("/").paint(Tone::Removed, "-"),
+        Action::Delete => page.spaces(2).paint(Tone::Removed, "-"),
+        Action::Forget => page.spaces(1).paint(Tone::Removed, "."),
+    }
+}
+
+pub(crate) fn deferral_phrase(reason: DeferralReason) -> &'static str {
+    match reason {
+        DeferralReason::InstanceCountUnknown => "its instances are not known yet",
+        DeferralReason::ResourceConfigUnknown => "its provider needs arguments that are not known yet",
+        DeferralReason::ProviderConfigUnknown => "its provider's configuration is not known yet",
+        DeferralReason::AbsentPrerequisite => "something that it needs does not exist yet",
+        DeferralReason::DeferredPrerequisite => "it depends on something that is deferred",
+    }
+}
+
+fn heading(page: &mut Page, change: &ResourceChange) {
+    let margin = if change.action == Action::Forget { " # " } else { "  # " };
+    match (&change.previous_address, change.action) {
+        (Some(previous), Action::NoOp) => has_moved(page, previous, change),
+        _ => {
+            let (before, stressed, after) = fate(change);
+            page.paint(Tone::Strong, &format!("{margin}{}", display_name(change))).push(before);
+            if stressed.is_empty() { &mut *page } else { page.paint(Tone::Danger, stressed).push(after) }
+        }
+    };
+    page.end_line();
+    let left_over = change.deposed.as_ref().map(|_| "left over from a partially-failed replacement of this instance");
+    for note in reason(change).as_deref().into_iter().chain(left_over) {
+        page.push(&format!("{margin}({note})\n"));
+    }
+    moved_note(page, change);
+    match &change.importing {
+        None => {}
+        Some(_) if change.action == Action::NoOp => {
+            page.push(if change.generated_config.is_some() { "  # (config will be generated)\n" } else { "" });
+        }
+        Some(importing) => {
+            match importing {
+                Importing::Id(id) => page.push(&format!("  # (imported from \"{}\")\n", id.replace('\n', "\\n"))),
+                Importing::Identity(_) => page.push("  # (will be imported first)\n"),
+            };
+            if change.action.is_replace() {
+                page.push("  # ").paint(Tone::Changed, "Warning: this will destroy the imported resource").end_line();
+            }
+        }
+    }
+}
+
+fn has_moved<'p>(page: &'p mut Page, previous: &AbsInstance, change: &ResourceChange) -> &'p mut Page {
+    page.paint(Tone::Strong, &format!("  # {previous}"))
+        .push(" has moved to ")
+        .paint(Tone::Strong, &display_name(change))
+}
+
+fn moved_note(page: &mut Page, change: &ResourceChange) {
+    if let Some(previous) = change.previous_address.as_ref().filter(|_| change.action != Action::NoOp) {
+        page.push(&format!("  # (moved from {previous})\n"));
+    }
+}
+
+/// What will happen to the object, in three parts, of which the second is stressed.
+fn fate(change: &ResourceChange) -> (&'static str, &'static str, &'static str) {
+    match (change.action, change.reason) {
+        (Action::NoOp, _) => (" will be imported", "", ""),
+        (Action::Create, _) => (" will be created", "", ""),
+        (Action::Read, _) => (" will be read during apply", "", ""),
+        (Action::Update, _) => (" will be updated in-place", "", ""),
+        (Action::Delete, _) => (" will be ", "destroyed", ""),
+        (Action::Forget, _) if change.deposed.is_some() => {
+            (" will be removed from Terraform state, but ", "will not be destroyed", "")
+        }
+        (Action::Forget, _) => (" will no longer be managed by Terraform, but ", "will not be destroyed", ""),
+        (_, Some(ActionReason::ReplaceBecauseTainted)) => (" is tainted, so must be ", "replaced", ""),
+        (_, Some(ActionReason::ReplaceByRequest)) => (" will be ", "replaced", ", as requested"),
+        (_, Some(ActionReason::ReplaceByTriggers)) => {
+            (" will be ", "replaced", " due to changes in replace_triggered_by")
+        }
+        _ => (" must be ", "replaced", ""),
+    }
+}
+
+fn reason(change: &ResourceChange) -> Option<String> {
+    let address = &change.address;
+    if change.action == Action::Forget {
+        return Some("destroy = false is set in the configuration".to_owned());
+    }
+    Some(match (change.reason?, &address.key) {
+        (ActionReason::ReadBecauseConfigUnknown, _) => "config refers to values not yet known".to_owned(),
+        (ActionReason::ReadBecauseDependencyPending, _) => {
+            "depends on a resource or a module with changes pending".to_owned()
+        }
+        (ActionReason::ReadBecauseCheckNested, _) => "config will be reloaded to verify a check block".to_owned(),
+        (ActionReason::DeleteBecauseNoResourceConfig, _) => {
+            format!("because {} is not in configuration", address.resource)
+        }
+        (ActionReason::DeleteBecauseNoModule, _) => format!("because {} is not in configuration", address.module),
+        (ActionReason::DeleteBecauseNoMoveTarget, _) => {
+            format!(
+                "because {} was moved to {address}, which is not in configuration",
+                change.previous_address.as_ref()?
+            )
+        }
+        (ActionReason::DeleteBecauseWrongRepetition, InstanceKey::None) => {
+            "because resource uses count or for_each".to_owned()
+        }
+        (ActionReason::DeleteBecauseWrongRepetition, InstanceKey::Int(_)) => {
+            "because resource does not use count".to_owned()
+        }
+        (ActionReason::DeleteBecauseWrongRepetition, _) => "because resource does not use for_each".to_owned(),
+        (ActionReason::DeleteBecauseCountIndex, key) => format!("because index {key} is out of range for count"),
+        (ActionReason::DeleteBecauseEachKey, key) => format!("because key {key} is not in for_each map"),
+        (ActionReason::DeleteBecauseEnabledFalse, _) => "because enabled is false".to_owned(),
+        _ => return None,
+    })
+}

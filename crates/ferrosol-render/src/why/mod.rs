@@ -1,0 +1,164 @@
+//! Where a plan's changes begin: the `Causes:` block, and the `why` command as text and as JSON.
+
+pub(crate) mod groups;
+
+use ferrosol_model::addr::Target;
+use ferrosol_model::plan::{Action, Cause, CauseKind, Plan, ResourceChange};
+
+use self::groups::{Group, Impact, place};
+use crate::Options;
+use crate::json::Json;
+use crate::page::{Page, Tone, counted, first_few};
+use crate::text::change::{display_name, is_shown};
+
+const FORMAT_VERSION: &str = "1.0";
+
+/// The `Causes:` block is for a glance: it shows this many causes, and this many twins.
+const BLOCK_ROWS: usize = 5;
+const BLOCK_TWINS: usize = 3;
+
+/// Of a longer chain, the text shows only both ends.
+const CHAIN_LINKS: usize = 6;
+
+/// Each selected change with its causes.
+pub fn text(plan: &Plan, target: Option<&Target>, options: &Options) -> String {
+    let mut page = options.page();
+    let changes = selected(plan, target);
+    match target {
+        _ if !changes.is_empty() => {}
+        Some(target) => return format!("The plan does not change {target}.\n"),
+        None => return "The plan changes no object.\n".to_owned(),
+    }
+    for (index, change) in changes.into_iter().enumerate() {
+        page.push(if index > 0 { "\n" } else { "" }).paint(Tone::Strong, &display_name(change));
+        let impact = Impact::of(change.action);
+        page.push(" will be ").paint(impact.tone(), impact.participle()).end_line();
+        for cause in &change.causes {
+            page.push("  because ").push(&explanation(cause)).end_line();
+            if !cause.via.is_empty() {
+                page.push("    through ").push(&chain(cause)).end_line();
+            }
+        }
+    }
+    page.finish()
+}
+
+/// The same as JSON.
+pub fn json(plan: &Plan, target: Option<&Target>) -> Vec<u8> {
+    Json::document(|json| write_json(json, plan, target))
+}
+
+/// The `Causes:` block for all changes; empty if there are none.
+pub fn causes_block(plan: &Plan, options: &Options) -> String {
+    block(plan, &groups::of(plan), options)
+}
+
+/// The `Causes:` block of a printed plan, which leaves out causes that destroy nothing.
+pub(crate) fn destructive_block(plan: &Plan, options: &Options) -> String {
+    let mut groups = groups::of(plan);
+    groups.retain(Group::destroys);
+    block(plan, &groups, options)
+}
+
+fn block(plan: &Plan, groups: &[Group<'_>], options: &Options) -> String {
+    let mut page = options.page();
+    if groups.is_empty() && plan.twins.is_empty() {
+        return String::new();
+    }
+    page.paint(Tone::Strong, "Causes:").end_line();
+    for group in groups.iter().take(BLOCK_ROWS) {
+        write_group(page.spaces(2), group).end_line();
+    }
+    if groups.len() > BLOCK_ROWS {
+        page.push(&format!("  and {}; `why` lists them all\n", counted(groups.len() - BLOCK_ROWS, "more cause")));
+    }
+    for twin in plan.twins.iter().take(BLOCK_TWINS) {
+        page.push(&format!("  {} is destroyed and its twin {} is created\n", twin.from, twin.to));
+    }
+    if !plan.twins.is_empty() {
+        let subject = if plan.twins.len() == 1 { "it".to_owned() } else { format!("all {}", plan.twins.len()) };
+        page.push(&format!("  To keep {subject}, write `moved` blocks with: plan -generate-moved-out=moved.tf\n"));
+    }
+    page.finish()
+}
+
+fn write_group<'p>(page: &'p mut Page, group: &Group<'_>) -> &'p mut Page {
+    page.push(&group.title());
+    for (index, (impact, count)) in group.impacts().into_iter().enumerate() {
+        page.push(if index > 0 { ", " } else { " " }).paint(impact.tone(), &format!("{} {count}", impact.verb()));
+    }
+    match group.detail() {
+        Some(detail) => page.spaces(1).paint(Tone::Faint, &format!("({detail})")),
+        None => page,
+    }
+}
+
+fn selected<'a>(plan: &'a Plan, target: Option<&Target>) -> Vec<&'a ResourceChange> {
+    let wanted = |change: &&ResourceChange| target.is_none_or(|target| target.contains_instance(&change.address));
+    plan.changes.iter().filter(|change| change.action != Action::NoOp && is_shown(change)).filter(wanted).collect()
+}
+
+/// A cause as a clause that can follow "because".
+pub(crate) fn explanation(cause: &Cause) -> String {
+    let subject = match &cause.attribute {
+        Some(attribute) => format!("`{attribute}` of {}", cause.address),
+        None => cause.address.to_string(),
+    };
+    let what = match cause.kind {
+        CauseKind::Configuration => "differs from the state",
+        CauseKind::New => "is new",
+        CauseKind::Removed => "is no longer wanted",
+        CauseKind::Drift => "was changed elsewhere",
+        CauseKind::Data => "has a new result",
+        CauseKind::Function => "calls a function whose result differs on every run",
+        CauseKind::Tainted => "is tainted",
+        CauseKind::Requested => "was asked for on the command line",
+        CauseKind::Provider => "is changed by its provider, though no argument changed",
+    };
+    let inputs = (!cause.inputs.is_empty()).then(|| format!("from {}", first_few(&cause.inputs, CHAIN_LINKS)));
+    let source: Vec<String> = place(cause).into_iter().chain(inputs).collect();
+    if source.is_empty() { format!("{subject} {what}") } else { format!("{subject} {what} ({})", source.join(", ")) }
+}
+
+pub(crate) fn chain(cause: &Cause) -> String {
+    let names = |part: &[_]| part.iter().map(ToString::to_string).collect::<Vec<_>>().join(" -> ");
+    let (via, end) = (cause.via.as_slice(), CHAIN_LINKS / 2);
+    if via.len() <= CHAIN_LINKS + 1 {
+        return names(via);
+    }
+    format!("{} -> {} more -> {}", names(&via[..end]), via.len() - 2 * end, names(&via[via.len() - end..]))
+}
+
+pub(crate) fn write_json(json: &mut Json, plan: &Plan, target: Option<&Target>) {
+    json.key("format_version").string(FORMAT_VERSION);
+    json.key("changes").array(selected(plan, target), |json, change| {
+        json.object(|json| {
+            json.key("address").text(&change.address);
+            json.optional("deposed", change.deposed.as_ref());
+            json.key("action").string(Impact::of(change.action).name());
+            json.key("causes").array(&change.causes, |json, cause| json.object(|json| write_cause(json, cause)));
+        });
+    });
+}
+
+fn write_cause(json: &mut Json, cause: &Cause) {
+    json.key("kind").string(match cause.kind {
+        CauseKind::Configuration => "configuration",
+        CauseKind::New => "new",
+        CauseKind::Removed => "removed",
+        CauseKind::Drift => "drift",
+        CauseKind::Data => "data",
+        CauseKind::Function => "function",
+        CauseKind::Tainted => "tainted",
+        CauseKind::Requested => "requested",
+        CauseKind::Provider => "provider",
+    });
+    json.key("address").text(&cause.address);
+    json.optional("attribute", cause.attribute.as_ref());
+    json.optional("file", cause.file.as_ref());
+    if let Some(line) = cause.line {
+        json.key("line").literal(line);
+    }
+    json.list("inputs", &cause.inputs, |json, input| json.string(input));
+    json.key("via").array(&cause.via, Json::text);
+}
