@@ -82,7 +82,6 @@ pub(crate) enum Callee {
     TemplateString,
     /// The type is the second argument, which is not among the call's.
     Convert(TypeConstraint),
-    Type,
     EncodeExpr,
     EncodeTfvars,
     DecodeTfvars,

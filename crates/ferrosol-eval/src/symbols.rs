@@ -92,7 +92,6 @@ pub(crate) enum Dialect {
     #[default]
     Module,
     TestFile,
-    Console,
 }
 
 impl Symbols {
@@ -103,11 +102,6 @@ impl Symbols {
     /// A table in which `run.NAME` and `output.NAME` are subjects of their own.
     pub fn for_test_file() -> Self {
         Self { dialect: Dialect::TestFile, ..Self::default() }
-    }
-
-    /// A table whose expressions may call `type`.
-    pub fn for_console() -> Self {
-        Self { dialect: Dialect::Console, ..Self::default() }
     }
 
     pub fn intern(&mut self, subject: Subject) -> Slot {

@@ -103,6 +103,14 @@ pub fn is_identifier(text: &str) -> bool {
     !text.is_empty() && identifier_length(text) == text.len()
 }
 
+/// Whether `text` leaves a bracket or a heredoc open, so that further lines may complete it.
+pub fn is_unfinished(text: &str) -> bool {
+    let tokens = tokens(&Source::new("", text));
+    let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
+    tokens.iter().map(|token| token.kind.nesting()).sum::<isize>() > 0
+        || count(Kind::OpenHeredoc) > count(Kind::CloseHeredoc)
+}
+
 fn identifier_length(text: &str) -> usize {
     if !text.starts_with(|c| c == '_' || unicode_ident::is_xid_start(c)) {
         return 0;
@@ -111,7 +119,7 @@ fn identifier_length(text: &str) -> usize {
 }
 
 /// Takes in every dot that digits follow, so that `1.2.3` is one bad number.
-fn number_length(bytes: &[u8]) -> usize {
+pub(crate) fn number_length(bytes: &[u8]) -> usize {
     let (mut at, mut length) = (0, 0);
     loop {
         at += match bytes[at..] {

@@ -18,7 +18,7 @@ pub use ast::{
 pub use body::{Attribute, Block, Body, Content, Item, Schema};
 pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity, Text, did_you_mean};
 pub use format::{format, layout};
-pub use lexer::is_identifier;
+pub use lexer::{is_identifier, is_unfinished};
 pub use source::{Position, Source, Span};
 
 use std::sync::Arc;

@@ -4,7 +4,6 @@ use ferrosol_hcl::{self as hcl, Diagnostic, ExprKind, Expression, TemplatePart};
 
 use super::{Compiler, Names};
 use crate::node::{Call, Callee, Kind, SHARED};
-use crate::symbols::Dialect;
 use crate::{Subject, TypeConstraint};
 
 impl Compiler<'_> {
@@ -48,7 +47,6 @@ impl Compiler<'_> {
             ["can"] => Callee::Can,
             ["templatefile"] => Callee::TemplateFile,
             ["templatestring"] => Callee::TemplateString,
-            ["type"] if self.symbols.dialect == Dialect::Console => Callee::Type,
             ["provider", "terraform", "encode_expr"] => Callee::EncodeExpr,
             ["provider", "terraform", "encode_tfvars"] => Callee::EncodeTfvars,
             ["provider", "terraform", "decode_tfvars"] => Callee::DecodeTfvars,

@@ -77,7 +77,6 @@ impl Evaluator<'_> {
                 self.template_function(site, source, variables)
             }
             (Callee::Convert(constraint), [value]) => self.convert_function(site, value, constraint),
-            (Callee::Type, [value]) => Value::string(source_text::describe_type(value.ty(), 0)),
             (Callee::EncodeExpr | Callee::EncodeTfvars | Callee::DecodeTfvars, [value]) => {
                 self.source_text_function(site, value).with_marks(&value.deep_marks())
             }
@@ -258,7 +257,7 @@ fn unknown_function(name: &str) -> Diagnostic {
     match name {
         "list" => error.with_hint("Write tolist([...]) instead."),
         "map" => error.with_hint("Write tomap({...}) instead."),
-        "type" => error.with_hint("It is available only in `ferrosol console`."),
+        "type" => error.with_hint("It works only in `ferrosol console`, around a whole line."),
         _ => error.suggesting(name, functions::names().chain(SPECIAL_FUNCTIONS).collect::<Vec<&str>>()),
     }
 }

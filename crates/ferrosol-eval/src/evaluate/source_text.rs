@@ -1,10 +1,8 @@
-//! Values to and from source text: the functions of the built-in provider, and `type`.
+//! Values to and from source text: the functions of the built-in provider.
 
 use ferrosol_hcl::{Diagnostics, Source, is_identifier, layout, parse_native};
 use ferrosol_value::text::is_printable;
-use ferrosol_value::{Entries, Type, Value, View};
-
-const INDENT: &str = "    ";
+use ferrosol_value::{Entries, Value, View};
 
 /// A wholly known value as a formatted expression.
 pub(super) fn encode_expr(value: &Value) -> String {
@@ -61,24 +59,4 @@ fn quote(string: &str) -> String {
         }
     }
     text + "\""
-}
-
-/// A type over several lines, as the console shows it.
-pub(super) fn describe_type(ty: &Type, depth: usize) -> String {
-    let line = |label: String, ty| format!("{}{label}{},\n", INDENT.repeat(depth + 1), describe_type(ty, depth + 1));
-    let indent = INDENT.repeat(depth);
-    match ty {
-        Type::Dynamic => "dynamic".to_owned(),
-        Type::List(element) => format!("list({})", describe_type(element, depth)),
-        Type::Set(element) => format!("set({})", describe_type(element, depth)),
-        Type::Map(element) => format!("map({})", describe_type(element, depth)),
-        Type::Tuple(elements) if !elements.is_empty() => {
-            format!("tuple([\n{}{indent}])", elements.iter().map(|ty| line(String::new(), ty)).collect::<String>())
-        }
-        Type::Object(object) if !object.is_empty() => {
-            let lines: String = object.iter().map(|(name, ty)| line(format!("{name}: "), ty)).collect();
-            format!("object({{\n{lines}{indent}}})")
-        }
-        _ => ty.to_string(),
-    }
 }
