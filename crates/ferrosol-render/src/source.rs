@@ -46,7 +46,7 @@ fn write_value(page: &mut Page, value: &Value, indent: usize) {
         _ if value.is_sensitive() => page.push("(sensitive value)"),
         _ if value.is_ephemeral() => page.push("(ephemeral value)"),
         View::Null => match (value.ty(), value.ty().element()) {
-            (_, Some(element)) => page.push(&format!("{conversion}null) /* of {} */", element.friendly_name())),
+            (_, Some(element)) => page.push(&format!("{conversion}null) /* of {} */", type_name(element))),
             (Type::Dynamic, _) => page.push("null"),
             (ty, _) if ty.is_primitive() => page.push(&format!("to{}(null)", ty.friendly_name())),
             (ty, _) => page.push(&format!("null /* {} */", ty.friendly_name())),
@@ -128,6 +128,10 @@ fn write_type(page: &mut Page, ty: &Type, indent: usize) {
             }
             close(page, !spread, indent, ")")
         }
-        _ => page.push(&ty.friendly_name()),
+        _ => page.push(&type_name(ty)),
     };
+}
+
+fn type_name(ty: &Type) -> String {
+    ty.friendly_name().replace("any type", "dynamic")
 }

@@ -65,6 +65,9 @@ pub struct ResourceChange {
     pub before: Value,
     /// Null for a deletion; may hold unknowns.
     pub after: Value,
+    /// For a replacement that was planned twice: the sensitive paths of the configuration alone. Terraform's
+    /// `planned_values` marks only these.
+    pub configured_marks: Option<Vec<Path>>,
     pub before_identity: Option<Value>,
     pub after_identity: Option<Value>,
     /// The paths that force replacement.
@@ -90,6 +93,7 @@ impl ResourceChange {
             reason: None,
             before,
             after,
+            configured_marks: None,
             before_identity: None,
             after_identity: None,
             replace_paths: Vec::new(),

@@ -21,7 +21,10 @@ pub(super) fn guarded<'a>(pair: Pair<'a>, subject: Subject, plain: impl Fn(Pair<
         (true, Some(_)) => {
             let mut old = tidy(pair.removal().with_exact_blanks(false));
             old.after.members_unknown = matches!(subject, Subject::Object | Subject::Block);
-            pair.diff(Edit::Change, Shape::Unknown(Some(Box::new(Diff { forces: false, ..plain(old) }))))
+            let mut old = plain(old);
+            // The mark follows `(known after apply)`, but elements that bear it for their container still do.
+            old.forces &= matches!(old.shape, Shape::Map { nested: true, .. } | Shape::Set { nested: true, .. });
+            pair.diff(Edit::Change, Shape::Unknown(Some(Box::new(old))))
         }
     };
     let pair = tidy(pair);

@@ -84,6 +84,17 @@ enum Scalar<'a> {
     Text(&'a str),
 }
 
+impl Scalar<'_> {
+    /// Whether it says something, and takes only part of a row to do so.
+    fn is_short(&self) -> bool {
+        match self {
+            Self::Null => false,
+            Self::Literal(_) => true,
+            Self::Text(text) => (1..=80).contains(&text.len()) && !text.contains('\n') && !text.starts_with(['{', '[']),
+        }
+    }
+}
+
 struct BlockDiff<'a> {
     attributes: Vec<Member<'a>>,
     /// Attributes that the provider will choose, which a compact diff only names.

@@ -23,6 +23,8 @@ pub(crate) struct Place {
     pub(super) bare_removal: bool,
     /// The container forces replacement, and has no row of its own to say so.
     pub(super) forces: bool,
+    /// The object is one of several in a compact diff, so its unchanged scalars are needed to tell which.
+    pub(super) among_others: bool,
 }
 
 impl Place {
@@ -174,12 +176,13 @@ impl Printer<'_> {
         self.page.push(if inner == Edit::Keep && !is_block { " The value is unchanged." } else { "" }).end_line();
     }
 
-    fn attributes(&mut self, members: &[Member<'_>], at: Place) {
+    fn attributes(&mut self, members: &[Member<'_>], among_others: bool, at: Place) {
         let names: Vec<Cow<'_, str>> = members.iter().map(|(name, _)| attribute_name(name)).collect();
         let width = names.iter().map(|name| name.len()).max().unwrap_or(0);
         let mut unchanged = 0;
         for (name, (_, diff)) in names.iter().zip(members) {
-            if LANDMARKS.contains(&name.as_ref()) {
+            let is_short = matches!(&diff.shape, Shape::Scalar(_, value) if value.is_short());
+            if LANDMARKS.contains(&name.as_ref()) || among_others && is_short {
                 self.member(name, width, diff, at.in_full());
             } else if diff.edit == Edit::Keep && !at.whole {
                 unchanged += 1;
@@ -195,7 +198,7 @@ impl Printer<'_> {
             return self.word("{}", diff, at);
         }
         self.open("{", diff.forces || at.forces);
-        self.attributes(members, at.inner().with_bare_removal(!nested));
+        self.attributes(members, at.among_others, at.inner().with_bare_removal(!nested));
         self.close("}", diff.edit, at);
     }
 
@@ -227,7 +230,7 @@ impl Printer<'_> {
     fn element(&mut self, element: &Diff<'_>, at: Place) {
         self.warning(element, at);
         self.row(at, element.edit);
-        self.diff(element, at);
+        self.diff(element, Place { among_others: self.compact, ..at });
         self.page.push(",").end_line();
     }
 
@@ -277,7 +280,7 @@ impl Printer<'_> {
         }
         self.open("{", diff.forces || at.forces);
         let inner = at.inner();
-        self.attributes(&block.attributes, inner);
+        self.attributes(&block.attributes, at.among_others, inner);
         if !block.folded.is_empty() {
             let note = format!("# (known after apply: {})", first_few(&block.folded, FOLDED_NAMES));
             self.row(inner, Edit::Keep).paint(Tone::Faint, &note).end_line();
@@ -298,7 +301,10 @@ impl Printer<'_> {
                 if let Some(label) = label {
                     self.page.push(&quoted(label)).spaces(1);
                 }
-                self.diff(nested, Place { forces: group.forces, ..inner });
+                self.diff(
+                    nested,
+                    Place { forces: group.forces, among_others: self.compact && group.blocks.len() > 1, ..inner },
+                );
                 self.page.end_line();
             }
         }

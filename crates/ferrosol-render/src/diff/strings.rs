@@ -61,7 +61,7 @@ impl Printer<'_> {
             }
             Content::Simple => {
                 self.scalar(scalar);
-                self.removal(edit, at);
+                self.removal(edit, at.with_bare_removal(at.bare_removal || *scalar == Scalar::Null));
                 self.forces(forces);
             }
         }

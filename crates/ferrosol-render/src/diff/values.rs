@@ -129,9 +129,13 @@ impl Differ {
     }
 
     pub(super) fn set_links(self, pair: Pair<'_>) -> Vec<Link> {
-        links(pair, |before, after| match align::as_set(before, after) {
-            exact if self.compact => align::join_alike(&exact, false, &features(pair)),
-            exact => exact,
+        links(pair, |before, after| {
+            // An element that holds an unknown equals no other.
+            let distinct = pair.after.elements().iter().zip(after);
+            let after: Vec<_> =
+                distinct.map(|(value, &class)| if value.has_unknown() { usize::MAX } else { class }).collect();
+            let exact = align::as_set(before, &after);
+            if self.compact { align::join_alike(&exact, false, &features(pair)) } else { exact }
         })
     }
 }
@@ -142,11 +146,7 @@ fn links(pair: Pair<'_>, decide: impl FnOnce(&[usize], &[usize]) -> Vec<Link>) -
     if before.is_empty() || after.is_empty() || before == after {
         return align::by_position(before.len(), after.len());
     }
-    let keys = |side: &[Value]| {
-        let key = |(at, value): (usize, &Value)| (plain_text(value), value.has_unknown().then_some(at));
-        side.iter().enumerate().map(key).collect::<Vec<_>>().into_iter()
-    };
-    let [before, after] = align::classes([keys(before), keys(after)]);
+    let [before, after] = align::classes([before, after].map(|side| side.iter().map(plain_text)));
     decide(&before, &after)
 }
 

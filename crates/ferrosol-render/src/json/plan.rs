@@ -90,7 +90,9 @@ fn write_planned(json: &mut Json, plan: &Plan, change: &ResourceChange, address:
     if change.after.members().iter().any(Value::is_known) {
         json.key("values").value(&change.after);
     }
-    json.key("sensitive_values").sensitives(&change.after);
+    let remarked =
+        change.configured_marks.as_ref().map(|paths| change.after.unmarked_deep().with_sensitive_paths(paths));
+    json.key("sensitive_values").sensitives(remarked.as_ref().unwrap_or(&change.after));
     if let Some(identity) = present(change.after_identity.as_ref()) {
         let version = schema.and_then(|schema| schema.identity.as_ref()).map_or(0, |identity| identity.version);
         json.key("identity_schema_version").literal(version);

@@ -148,7 +148,8 @@ fn write_changes(page: &mut Page, changes: Changes<'_>, shown: &[&ResourceChange
         page.end_line().append(&text);
     }
     page.end_line().paint(Tone::Strong, "Plan:").spaces(1).push(&Counts::of(plan).sentence()).end_line();
-    if shown.iter().any(|change| change.action.destroys()) {
-        page.end_line().append(&why::destructive_block(plan, options));
+    let destroys = shown.iter().any(|change| change.action.destroys());
+    if let Some(causes) = destroys.then(|| why::destructive_block(plan, options)).filter(|block| !block.is_empty()) {
+        page.end_line().append(&causes);
     }
 }

@@ -1,0 +1,131 @@
+//! The `Causes:` block, `why`, `moved` blocks and the reports.
+
+use std::sync::Arc;
+
+use ferrosol_model::plan::{Action, Cause, CauseKind, Plan, PlanMode, ResourceChange, Twin};
+use ferrosol_render::{Options, generate, report, text, why};
+use ferrosol_value::Path;
+use serde_json::{Value as Json, json};
+
+use crate::support::{cause, change, empty_plan};
+
+fn caused(mut change: ResourceChange, causes: impl IntoIterator<Item = Cause>) -> ResourceChange {
+    change.causes = causes.into_iter().map(Arc::new).collect();
+    change
+}
+
+fn resized(via: &[&str]) -> Cause {
+    Cause {
+        attribute: Some("size".into()),
+        file: Some("main.tf".into()),
+        line: Some(4),
+        inputs: vec!["var.size".into()],
+        via: via.iter().map(|address| address.parse().unwrap()).collect(),
+        ..cause(CauseKind::Configuration, "echo_a.disk")
+    }
+}
+
+fn replaced(address: &str) -> ResourceChange {
+    let (before, after) =
+        (json!({"id": "i", "size": 1, "key": "hush-1"}), json!({"id": "?", "size": 2, "key": "hush-2"}));
+    ResourceChange {
+        replace_paths: vec![Path::root().attr("size")],
+        ..change(address, Action::DeleteThenCreate, before, after)
+    }
+}
+
+fn example() -> Plan {
+    let harmless = || Cause { forces_replacement: false, ..cause(CauseKind::Drift, "echo_a.zone") };
+    let note = json!({"data": "<img src=x>\n```\n</pre>\x1b[2J"});
+    let changes = vec![
+        caused(replaced("echo_a.disk"), [resized(&[])]),
+        caused(change("echo_a.dns[\"`<b>\"]", Action::Update, json!({}), note), [resized(&["echo_a.server[0]"])]),
+        caused(change("echo_a.new", Action::Create, Json::Null, json!({})), [cause(CauseKind::New, "echo_a.new")]),
+        caused(change("echo_a.old", Action::Delete, json!({}), Json::Null), [cause(CauseKind::Removed, "echo_a.old")]),
+        caused(replaced("echo_a.server[0]"), [resized(&[]), harmless()]),
+        caused(replaced("echo_a.server[1]"), [resized(&[]), harmless()]),
+    ];
+    let twins = vec![Twin { from: "echo_a.old".parse().unwrap(), to: "echo_a.new".parse().unwrap() }];
+    Plan { changes, twins, ..empty_plan() }
+}
+
+fn block(plan: &Plan) -> String {
+    text::plan(plan, &Options::default()).split_once("to destroy.\n").unwrap().1.trim().to_owned()
+}
+
+#[test]
+fn the_block_names_what_destroys_worst_first() {
+    insta::assert_snapshot!(block(&example()), @r"
+    Causes:
+      main.tf:4 `size` replaces 3, updates 1 (echo_a.disk, from var.size)
+      removing echo_a.old destroys 1
+      echo_a.old is destroyed and its twin echo_a.new is created
+      To keep it, write `moved` blocks with: plan -generate-moved-out=moved.tf
+    ");
+    assert!(why::causes_block(&example(), &Options::default()).contains("  drift in echo_a.zone updates 2\n"));
+}
+
+#[test]
+fn the_block_stays_short() {
+    let deleted = |n| {
+        let address = format!("echo_a.r{}[{n}]", n / 2);
+        caused(change(&address, Action::Delete, json!({}), Json::Null), [cause(CauseKind::Removed, &address)])
+    };
+    let plan = Plan { changes: (0..16).map(deleted).collect(), ..empty_plan() };
+    assert!(block(&plan).ends_with("  removing echo_a.r4 destroys 2\n  and 3 more causes; `why` lists them all"));
+    assert_eq!(block(&Plan { mode: PlanMode::Destroy, ..plan }), "Causes:\n  destroy mode destroys 16");
+}
+
+#[test]
+fn why_explains_the_selected_changes() {
+    let (plan, options) = (example(), Options::default());
+    insta::assert_snapshot!(why::text(&plan, None, &options));
+    let target = "echo_a.dns".parse().unwrap();
+    let cause = json!({"kind": "configuration", "address": "echo_a.disk", "attribute": "size", "file": "main.tf",
+                       "line": 4, "inputs": ["var.size"], "via": ["echo_a.server[0]"]});
+    let change = json!({"address": "echo_a.dns[\"`<b>\"]", "action": "update", "causes": [cause]});
+    let shown: Json = serde_json::from_slice(&why::json(&plan, Some(&target))).unwrap();
+    assert_eq!(shown, json!({"format_version": "1.0", "changes": [change]}));
+    assert_eq!(why::text(&empty_plan(), Some(&target), &options), "The plan does not change echo_a.dns.\n");
+}
+
+#[test]
+fn twins_become_moved_blocks() {
+    assert!(generate::moved(&example()).unwrap().ends_with("\nmoved {\n  from = echo_a.old\n  to   = echo_a.new\n}\n"));
+    assert_eq!(generate::moved(&empty_plan()), None);
+}
+
+#[test]
+fn the_comment_keeps_text_inside_code() {
+    insta::assert_snapshot!(report::markdown(&example()));
+}
+
+#[test]
+fn the_page_keeps_secrets_and_text_stays_text() {
+    let page = report::html(&example());
+    for hostile in ["hush", "<img", "<b>", "\x1b"] {
+        assert!(!page.contains(hostile), "{hostile}");
+    }
+    assert!(page.contains("&lt;img src=x&gt;"));
+    assert!(page.contains(">echo_a.server ×2</text>"));
+    assert_eq!(page.matches("<pre>").count(), page.matches("</pre>").count());
+}
+
+#[test]
+fn the_comment_fits_whatever_the_plan_and_the_page_has_everything() {
+    let mut plan = example();
+    let server = caused(replaced("echo_a.many"), [resized(&[])]);
+    plan.changes.extend(
+        (0..5_000).map(|n| ResourceChange { address: format!("echo_a.many[{n}]").parse().unwrap(), ..server.clone() }),
+    );
+    let long = format!("echo_a.long[\"{}\"]", "k".repeat(70_000));
+    plan.changes.push(caused(
+        change(&long, Action::Delete, json!({"data": "é".repeat(70_000)}), Json::Null),
+        [cause(CauseKind::Removed, &long)],
+    ));
+    let comment = report::markdown(&plan);
+    assert!((50_000..65_000).contains(&comment.len()), "{}", comment.len());
+    assert!(comment.contains("**replaces 5003**") && comment.contains("left out for lack of room"));
+    assert_eq!(comment.matches("<details>").count(), comment.matches("</details>").count());
+    assert_eq!(report::html(&plan).matches("<details data-action").count(), 5_007);
+}

@@ -1,0 +1,73 @@
+//! Compact diffs, large ones, and text that could mislead.
+
+use ferrosol_model::plan::{Action, Plan};
+use ferrosol_render::{Options, text};
+use serde_json::{Value as Json, json};
+
+use crate::support::{change, empty_plan};
+
+/// The rows between the braces of an update.
+fn diff(before: Json, after: Json, compact: bool) -> String {
+    let plan = Plan { changes: vec![change("echo_a.a", Action::Update, before, after)], ..empty_plan() };
+    let printed = text::plan(&plan, &Options { compact, ..Options::default() });
+    printed.split_once("\"a\" {\n").unwrap().1.split_once("\n    }\n\nPlan:").unwrap().0.to_owned()
+}
+
+#[test]
+fn a_compact_diff_pairs_by_likeness_and_folds_what_the_provider_chooses() {
+    let rules =
+        |all: &[(&str, u16)]| all.iter().map(|(host, port)| json!({"host": host, "port": port})).collect::<Json>();
+    let (old, new) = (rules(&[("a", 1), ("b", 2), ("c", 3)]), rules(&[("new", 9), ("a", 1), ("b", 2), ("c", 4)]));
+    let before = json!({"id": "i", "arn": "x", "size": 1, "rule": old, "peer": old, "data": ["a", "b", "c"]});
+    let after = json!({"id": "?", "arn": "?", "size": "?", "rule": new, "peer": new, "data": ["z", "a", "b"]});
+    insta::assert_snapshot!(diff(before, after, true));
+}
+
+#[test]
+fn a_long_list_shows_only_its_edits() {
+    let before: Vec<i32> = (0..30_000).collect();
+    let after: Vec<i32> = [-1].into_iter().chain(0..29_999).chain([-2, -3]).collect();
+    insta::assert_snapshot!(diff(json!({"data": before}), json!({"data": after}), false), @r"
+      ~ data = [
+          + -1,
+            0,
+            # (29997 unchanged elements hidden)
+            29998,
+          - 29999,
+          + -2,
+          + -3,
+        ]
+    ");
+}
+
+#[test]
+fn thousands_of_changed_elements_are_each_paired() {
+    let rules = |port: u16| (0..3_000).map(|host| json!({"host": host.to_string(), "port": port})).collect::<Json>();
+    let printed = diff(json!({"peer": rules(1)}), json!({"peer": rules(2)}), true);
+    assert_eq!(printed.matches("~ port = 1 -> 2").count(), 3_000);
+}
+
+#[test]
+fn terminal_controls_are_spelled_out() {
+    let printed = diff(json!({}), json!({"data": {"\x1b[2J": "a\u{9b}", "b": "x\r\n\x1b[1Ay\rz\u{202e}"}}), false);
+    insta::assert_snapshot!(printed, @r#"
+      + data = {
+          + "\x1b[2J" = "a\u009b"
+          + b         = <<-EOT
+                x
+                \x1b[1Ay\rz\u202e
+            EOT
+        }
+    "#);
+}
+
+/// Terraform hides this change.
+#[test]
+fn a_null_element_that_becomes_unknown_is_shown() {
+    let mut update = change("echo_a.a", Action::Update, json!({"data": [null]}), json!({"data": [1]}));
+    let path = ferrosol_value::Path::root().attr("data").index(0);
+    update.after =
+        update.after.replace_at(&path, ferrosol_value::Value::unknown(ferrosol_value::Type::Number)).unwrap();
+    let printed = text::plan(&Plan { changes: vec![update], ..empty_plan() }, &Options::default());
+    assert!(printed.contains("      ~ data = [\n          ~ (known after apply),\n"));
+}
