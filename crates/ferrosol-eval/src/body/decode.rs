@@ -16,7 +16,7 @@ use crate::{Expr, Scope};
 struct Context {
     /// A `for_each` is unknown, so every argument is too.
     unknown: bool,
-    /// The marks of the `for_each` that made this very block.
+    /// The marks of each `for_each`, which every argument gets.
     marks: Marks,
 }
 
@@ -71,7 +71,7 @@ impl Matcher<'_> {
             };
             set(name, value.with_marks(&origins));
         }
-        Value::object_of(ty, members).with_marks(&context.marks)
+        Value::object_of(ty, members)
     }
 
     fn expand<'a>(
@@ -82,7 +82,7 @@ impl Matcher<'_> {
         outer: &Context,
         expanded: &mut Expanded<'a>,
     ) {
-        let mut context = Context { unknown: outer.unknown, marks: Marks::none() };
+        let mut context = outer.clone();
         expanded.count_unknown |= outer.unknown;
         let Form::Dynamic(Dynamic { for_each, labels, content }) = &entry.form else {
             for block in entry.written(nested.nesting == Nesting::Map) {
@@ -97,7 +97,7 @@ impl Matcher<'_> {
         if !succeeded || !evaluator.is_iterable(&collection, "Invalid dynamic for_each value", for_each.span()) {
             return expanded.count_unknown = true;
         }
-        context.marks = collection.marks().clone();
+        context.marks.add(collection.marks());
         expanded.origins.add(&context.marks.only_origins());
         if collection.is_unknown() {
             (context.unknown, expanded.count_unknown) = (true, true);

@@ -71,7 +71,8 @@ fn dynamic_blocks_expand_in_place() {
     assert_eq!(json(&dynamic("rules", "[]", "wrong = 1"), "rules"), "null");
     assert_eq!(json(&format!("pair {{}}\npair {{}}\n{}", dynamic("pair", "var.any", "")), "pair"), "unknown");
     let marked = evaluate(&dynamic("pair", "sensitive([1])", "n = 2"), &schema()).unwrap();
-    assert!(marked.get("pair").unwrap().members()[0].is_sensitive());
+    assert_eq!(marked.sensitive_paths(), [Path::root().attr("pair").index(0).attr("n")]);
+    assert_eq!(json(&dynamic("single", "var.any", ""), "single"), r#"{"n":null}"#);
 }
 
 #[test]
