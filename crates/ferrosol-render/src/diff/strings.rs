@@ -1,8 +1,8 @@
 //! Prints scalars, looking inside strings that hold JSON or several lines.
 
-use ferrosol_value::{MAX_DEPTH, Value, json};
+use ferrosol_value::{MAX_DEPTH, Value};
 
-use super::{Diff, Differ, Edit, Pair, Place, Printer, Scalar, align};
+use super::{Diff, Differ, Edit, Pair, Place, Printer, Scalar, align, embedded};
 use crate::page::{Page, Tone};
 
 /// What a scalar turns out to hold.
@@ -16,9 +16,8 @@ impl<'a> Content<'a> {
     fn of(scalar: &Scalar<'a>, at: Place) -> Self {
         let Scalar::Text(text) = *scalar else { return Self::Simple };
         // JSON may hold strings that hold JSON, without end.
-        let may_be_json = text.starts_with(['{', '[']) && at.depth < MAX_DEPTH;
-        match may_be_json.then(|| json::decode_implied(text.as_bytes())) {
-            Some(Ok(value)) => Self::Json(value),
+        match (at.depth < MAX_DEPTH).then(|| embedded::document(text)).flatten() {
+            Some(value) => Self::Json(value),
             _ if text.contains('\n') => Self::Lines(text.trim()),
             _ => Self::Simple,
         }

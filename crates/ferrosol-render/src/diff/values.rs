@@ -7,7 +7,7 @@ use ferrosol_value::{Type, Value, View};
 use super::align::{self, Link};
 use super::guard::{Subject, guarded};
 use super::pair::Side;
-use super::{Diff, Edit, Member, Pair, Scalar, Shape};
+use super::{Diff, Edit, Member, Pair, Scalar, Shape, embedded};
 use crate::json::plain_text;
 
 #[derive(Clone, Copy)]
@@ -32,6 +32,7 @@ impl Kind {
             None | Some(View::Null | View::Unknown) => Self::Null,
             Some(View::Bool(_)) => Self::Bool,
             Some(View::Number(_)) => Self::Number,
+            Some(View::String(_)) if side.value.is_some_and(embedded::is_number) => Self::Number,
             Some(View::String(_)) => Self::String,
             Some(View::List(_) | View::Set(_) | View::Tuple(_)) => Self::Sequence,
             Some(View::Map(_) | View::Object(_)) => Self::Mapping,
@@ -167,6 +168,7 @@ fn features(pair: Pair<'_>) -> [Vec<Vec<usize>>; 2] {
 
 fn scalar(pair: Pair<'_>) -> Diff<'_> {
     let [before, after] = [pair.before, pair.after].map(|side| match side.value.map(Value::view) {
+        Some(View::String(text)) if side.value.is_some_and(embedded::is_number) => Scalar::Literal(Cow::Borrowed(text)),
         Some(View::String(text)) => Scalar::Text(text),
         Some(View::Number(number)) => Scalar::Literal(Cow::Owned(number.to_string())),
         Some(View::Bool(flag)) => Scalar::Literal(Cow::Borrowed(if flag { "true" } else { "false" })),

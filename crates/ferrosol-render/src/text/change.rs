@@ -141,7 +141,7 @@ fn heading(page: &mut Page, change: &ResourceChange) {
     };
     page.end_line();
     let left_over = change.deposed.as_ref().map(|_| "left over from a partially-failed replacement of this instance");
-    for note in reason(change).as_deref().into_iter().chain(left_over) {
+    for note in left_over.into_iter().chain(reason(change).as_deref()) {
         page.push(&format!("{margin}({note})\n"));
     }
     moved_note(page, change);

@@ -1,6 +1,8 @@
 //! A state as `show` and `state show` print it.
 
-use ferrosol_model::addr::AbsInstance;
+use std::collections::HashSet;
+
+use ferrosol_model::addr::{AbsInstance, ModuleInstance};
 use ferrosol_model::plan::Schemas;
 use ferrosol_model::state::State;
 
@@ -19,13 +21,14 @@ pub fn state(state: &State, schemas: &Schemas, options: &Options) -> Result<Stri
     // Each module is followed by the modules within it.
     objects.sort_by_cached_key(|each| each.address.module.to_string());
     let mut page = options.page();
-    let mut previous = None;
+    let mut begun = HashSet::new();
     for (each, text) in objects.iter().zip(parallel::map(&objects, |each| object(each, schemas, options))) {
-        match previous.replace(&each.address.module) {
-            Some(module) if *module == each.address.module => page.end_line(),
-            Some(_) => page.end_line().end_line(),
-            None => &mut page,
-        };
+        let module = &each.address.module;
+        if !begun.insert(module.clone()) {
+            page.end_line();
+        } else if std::iter::successors(module.parent(), ModuleInstance::parent).any(|outer| begun.contains(&outer)) {
+            page.end_line().end_line();
+        }
         page.append(&text?);
     }
     if !state.outputs.is_empty() {

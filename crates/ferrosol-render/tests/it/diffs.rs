@@ -71,3 +71,15 @@ fn a_null_element_that_becomes_unknown_is_shown() {
     let printed = text::plan(&Plan { changes: vec![update], ..empty_plan() }, &Options::default());
     assert!(printed.contains("      ~ data = [\n          ~ (known after apply),\n"));
 }
+
+#[test]
+fn numbers_in_json_keep_their_spelling() {
+    let printed = diff(json!({"data": "[1.0, 1e3, 2]"}), json!({"data": "[1, 1e3, \"2\"]"}), false);
+    assert!(printed.contains("~ 1.0 -> 1,\n                1e3,\n              ~ 2 -> \"2\",\n"), "{printed}");
+}
+
+#[test]
+fn json_that_nests_without_end_is_shown_as_text() {
+    let deep = "[".repeat(5_000) + &"]".repeat(5_000);
+    assert_eq!(diff(json!({}), json!({"data": deep}), false), format!("      + data = \"{deep}\""));
+}
