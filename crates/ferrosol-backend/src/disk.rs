@@ -1,0 +1,140 @@
+//! Every change to a file that holds state goes through here, so that tests can make each one fail.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use crate::os;
+use crate::store::Failure;
+#[cfg(test)]
+use crate::tests::faults;
+
+/// An open file that, if it is new, only its owner can read.
+#[derive(Debug)]
+pub struct PrivateFile {
+    pub file: File,
+    pub path: PathBuf,
+}
+
+impl PrivateFile {
+    /// Opens the file as it is, creating it and its folders if needed.
+    pub fn open(path: &Path) -> Result<Self, Failure> {
+        let open = || {
+            fs::create_dir_all(folder_of(path))?;
+            os::private().create(true).open(path)
+        };
+        Ok(Self { file: change("open", path, open)?, path: path.into() })
+    }
+
+    pub fn len(&self) -> Result<u64, Failure> {
+        self.file.metadata().map(|metadata| metadata.len()).map_err(|error| failure("read", &self.path, &error))
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>, Failure> {
+        let mut bytes = Vec::new();
+        let read = (&self.file).rewind().and_then(|()| (&self.file).read_to_end(&mut bytes));
+        read.map(|_| bytes).map_err(|error| failure("read", &self.path, &error))
+    }
+
+    pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<(), Failure> {
+        #[cfg(test)]
+        faults::tear(self, bytes, offset);
+        change("write", &self.path, || os::write_at(&self.file, bytes, offset))
+    }
+
+    pub fn truncate(&self, len: u64) -> Result<(), Failure> {
+        change("write", &self.path, || self.file.set_len(len))
+    }
+
+    pub fn sync(&self) -> Result<(), Failure> {
+        change("sync", &self.path, || self.file.sync_data())?;
+        #[cfg(test)]
+        faults::synced(self);
+        Ok(())
+    }
+
+    /// Makes the file's name durable.
+    pub fn sync_name(&self) -> Result<(), Failure> {
+        change("sync the folder of", &self.path, || match File::open(folder_of(&self.path))?.sync_all() {
+            // Some network and shared file systems cannot sync a folder.
+            Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+            result => result,
+        })
+    }
+}
+
+/// A missing file reads as empty.
+pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        result => result.map_err(|error| failure("read", path, &error)),
+    }
+}
+
+/// Gives the file new content, all or nothing. `durable` also waits for the disk.
+pub fn replace(path: &Path, bytes: &[u8], durable: bool) -> Result<(), Failure> {
+    // A device or a link, such as `-backup=/dev/null`, must stay what it is.
+    if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return change("write", path, || fs::write(path, bytes));
+    }
+    let draft = PrivateFile::open(&hidden_beside(path, &format!("{}.tmp", std::process::id())))?;
+    let result = (draft.truncate(0))
+        .and_then(|()| draft.write_at(bytes, 0))
+        .and_then(|()| if durable { draft.sync() } else { Ok(()) })
+        .and_then(|()| rename(&draft.path, path));
+    if result.is_err() {
+        let _ = remove(&draft.path);
+    }
+    result
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<(), Failure> {
+    change("write", to, || fs::rename(from, to))
+}
+
+/// A missing file is already removed.
+pub fn remove(path: &Path) -> Result<(), Failure> {
+    change("remove", path, || match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    })
+}
+
+/// `dir/.name.suffix` for `dir/name`.
+pub fn hidden_beside(path: &Path, suffix: &str) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.with_file_name(format!(".{}.{suffix}", name.strip_prefix('.').unwrap_or(&name)))
+}
+
+/// `dir/name.suffix` for `dir/name`.
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut path = path.as_os_str().to_owned();
+    path.push(format!(".{suffix}"));
+    path.into()
+}
+
+/// `dir/name.SECONDS.suffix` for `dir/name`, which no file has yet.
+pub fn stamped(path: &Path, suffix: &str) -> PathBuf {
+    let mut seconds = jiff::Timestamp::now().as_second();
+    loop {
+        let candidate = with_suffix(path, &format!("{seconds}.{suffix}"));
+        if !candidate.exists() {
+            return candidate;
+        }
+        seconds += 1;
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn change<T>(verb: &str, path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T, Failure> {
+    #[cfg(test)]
+    faults::step(path).map_err(|error| failure(verb, path, &error))?;
+    act().map_err(|error| failure(verb, path, &error))
+}
+
+pub fn failure(verb: &str, path: &Path, error: &io::Error) -> Failure {
+    format!("cannot {verb} {}: {error}", path.display())
+}

@@ -1,0 +1,237 @@
+//! Reads the `encryption` block and `TF_ENCRYPTION`.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use ferrosol_hcl::{Attribute, Block, Body, Content, Diagnostic, Diagnostics, Key, Schema, Source, Span};
+use ferrosol_value::{Type, Value};
+
+use super::keys::{HashFunction, KeyProvider, LONGEST_KEY, MOST_ITERATIONS, Parameters, Secret};
+use super::{Encryption, Method, Protection};
+use crate::Evaluate;
+
+type Result<T> = std::result::Result<T, Diagnostics>;
+
+const BLOCKS: &[(&str, &[&str])] = &[
+    ("key_provider", &["type", "name"]),
+    ("method", &["type", "name"]),
+    ("state", &[]),
+    ("plan", &[]),
+    ("remote_state_data_sources", &[]),
+];
+
+const SHORTEST_PASSPHRASE: usize = 16;
+
+impl Encryption {
+    /// Each of `blocks` overrides those before it, and the text of `TF_ENCRYPTION` overrides them all.
+    pub fn from_blocks(blocks: &[Block], environment: Option<&str>, evaluate: Evaluate<'_>) -> Result<Self> {
+        let environment = environment.filter(|text| !text.trim().is_empty());
+        let read = || {
+            let mut reader = Reader { evaluate, blocks: BTreeMap::new(), key_providers: BTreeMap::new() };
+            blocks.iter().try_for_each(|block| reader.add(&block.body))?;
+            environment.map(parse).transpose()?.iter().try_for_each(|body| reader.add(body))?;
+            Ok(Self { state: reader.target("state")?, plan: reader.target("plan")?, remote: reader.remote()? })
+        };
+        read().map_err(|diagnostics: Diagnostics| diagnostics.into_iter().map(without_environment).collect())
+    }
+}
+
+const ENVIRONMENT: &str = "TF_ENCRYPTION";
+
+fn parse(text: &str) -> Result<Body> {
+    let parse = if text.trim_start().starts_with('{') { ferrosol_hcl::parse_json } else { ferrosol_hcl::parse_native };
+    let mut diagnostics = Diagnostics::new();
+    let body = parse(&Source::new(ENVIRONMENT, text), &mut diagnostics);
+    diagnostics.into_result(body)
+}
+
+/// The variable's text holds the passphrase, so no line of it may be quoted.
+fn without_environment(mut diagnostic: Diagnostic) -> Diagnostic {
+    if let Some(span) = diagnostic.span.take_if(|span| span.file() == ENVIRONMENT) {
+        diagnostic.detail = format!("In {ENVIRONMENT}, line {}: {}", span.line(), diagnostic.detail).into();
+    }
+    diagnostic
+}
+
+struct Reader<'a> {
+    evaluate: Evaluate<'a>,
+    /// By kind and labels, such as `method.aes_gcm.main`.
+    blocks: BTreeMap<String, Block>,
+    /// None while its chain is being followed.
+    key_providers: BTreeMap<String, Option<Arc<KeyProvider>>>,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, body: &Body) -> Result<()> {
+        let mut seen = Vec::new();
+        for mut block in content(body, &[], &[], BLOCKS)?.blocks {
+            let name = block.labels.iter().fold(block.kind.clone(), |name, label| format!("{name}.{}", label.name));
+            if seen.contains(&name) {
+                return Err(invalid(&block.kind_span, format!("{name} is declared twice.")));
+            }
+            if let Some(earlier) = self.blocks.get(&name) {
+                block.body = earlier.body.overridden_by(&block.body);
+            }
+            self.blocks.insert(name.clone(), block);
+            seen.push(name);
+        }
+        Ok(())
+    }
+
+    fn target(&mut self, name: &str) -> Result<Protection> {
+        let Some(block) = self.blocks.get(name).cloned() else { return Ok(Protection::default()) };
+        self.protection(&block).map(Protection)
+    }
+
+    /// A data source may use any of the methods named for any of them, as each tells its own data by its key.
+    fn remote(&mut self) -> Result<Protection> {
+        let Some(block) = self.blocks.get("remote_state_data_sources") else { return Ok(Protection::default()) };
+        let targets = content(&block.body, &[], &[], &[("default", &[]), ("remote_state_data_source", &["name"])])?;
+        let mut methods = Vec::new();
+        for target in &targets.blocks {
+            methods.extend(self.protection(target)?);
+        }
+        if targets.blocks_of("default").next().is_none() {
+            methods.push(Method::Unencrypted);
+        }
+        Ok(Protection(methods))
+    }
+
+    /// A target's method, then those of its nested fallbacks.
+    fn protection(&mut self, block: &Block) -> Result<Vec<Method>> {
+        let found = content(&block.body, &[], &["method", "enforced"], &[("fallback", &[])])?;
+        let mut methods = Vec::from_iter(found.attribute("method").map(|method| self.method(method)).transpose()?);
+        let is_incomplete = methods.is_empty() && !found.blocks.is_empty();
+        for fallback in &found.blocks {
+            methods.extend(self.protection(fallback)?);
+        }
+        let enforced = self.value(&found, "enforced", &Type::Bool)?.and_then(|value| value.as_bool()) == Some(true);
+        if is_incomplete || enforced && methods.is_empty() {
+            return Err(invalid(&block.kind_span, format!("The {} block needs a method.", block.kind)));
+        }
+        if enforced && methods.iter().any(|method| matches!(method, Method::Unencrypted)) {
+            return Err(invalid(&block.kind_span, "With enforced = true, the unencrypted method is forbidden."));
+        }
+        Ok(methods)
+    }
+
+    fn method(&mut self, reference: &Attribute) -> Result<Method> {
+        let (_, block) = self.referenced(reference, "method")?;
+        match block.labels[0].name.as_str() {
+            "unencrypted" => content(&block.body, &[], &[], &[]).map(|_| Method::Unencrypted),
+            "aes_gcm" => {
+                let found = content(&block.body, &["keys"], &["aad"], &[])?;
+                let aad = self.value(&found, "aad", &Type::list(Type::Number))?;
+                let bytes = aad.iter().flat_map(Value::members).map(|byte| byte.as_i64()?.try_into().ok());
+                let associated_data = bytes.collect::<Option<_>>();
+                let associated_data =
+                    associated_data.ok_or_else(|| invalid(&block.kind_span, "aad must be a list of bytes."))?;
+                let keys = found.attribute("keys").ok_or_else(|| invalid(&block.kind_span, "keys must be set."))?;
+                Ok(Method::AesGcm { keys: self.key_provider(keys)?, associated_data })
+            }
+            other => Err(invalid(
+                &block.kind_span,
+                format!("The method {other:?} is not supported. Ferrosol has aes_gcm and unencrypted."),
+            )),
+        }
+    }
+
+    fn key_provider(&mut self, reference: &Attribute) -> Result<Arc<KeyProvider>> {
+        let (name, block) = self.referenced(reference, "key_provider")?;
+        if let Some(known) = self.key_providers.get(&name) {
+            return known.clone().ok_or_else(|| invalid(&reference.span, format!("{name} is chained to itself.")));
+        }
+        let type_name = &block.labels[0].name;
+        if type_name != "pbkdf2" {
+            let detail = format!("The key provider {type_name:?} is not supported. Ferrosol has only pbkdf2.");
+            return Err(invalid(&block.kind_span, detail));
+        }
+        self.key_providers.insert(name.clone(), None);
+        let provider = Arc::new(self.pbkdf2(&name, &block)?);
+        self.key_providers.insert(name, Some(provider.clone()));
+        Ok(provider)
+    }
+
+    fn pbkdf2(&mut self, name: &str, block: &Block) -> Result<KeyProvider> {
+        let arguments = [
+            "passphrase",
+            "chain",
+            "key_length",
+            "iterations",
+            "salt_length",
+            "hash_function",
+            "encrypted_metadata_alias",
+        ];
+        let found = content(&block.body, &[], &arguments, &[])?;
+        // Errors point at the block's first line, which does not hold the passphrase.
+        let fail = |problem: &str| invalid(&block.kind_span, format!("In {name}, {problem}."));
+        let text = |name| self.value(&found, name, &Type::String).map(|value| value?.as_str().map(String::from));
+        let number = |name, default, range: RangeInclusive<usize>| match self.value(&found, name, &Type::Number)? {
+            None => Ok(default),
+            Some(value) => (value.as_number().and_then(|number| number.to_usize()))
+                .filter(|number| range.contains(number))
+                .ok_or_else(|| {
+                    fail(&format!("{name} must be a whole number from {} to {}", range.start(), range.end()))
+                }),
+        };
+        let parameters = Parameters {
+            salt: String::new(),
+            iterations: number("iterations", 600_000, 200_000..=MOST_ITERATIONS as usize)? as u32,
+            key_length: number("key_length", 32, 1..=LONGEST_KEY)?,
+            hash_function: match text("hash_function")?.as_deref() {
+                None | Some("sha512") => HashFunction::Sha512,
+                Some("sha256") => HashFunction::Sha256,
+                Some(_) => return Err(fail("hash_function must be \"sha256\" or \"sha512\"")),
+            },
+        };
+        let salt_length = number("salt_length", 32, 1..=LONGEST_KEY)?;
+        let meta_name =
+            text("encrypted_metadata_alias")?.filter(|alias| !alias.is_empty()).unwrap_or_else(|| name.into());
+        let secret = match (text("passphrase")?, found.attribute("chain")) {
+            (Some(passphrase), None) if passphrase.len() >= SHORTEST_PASSPHRASE => Secret::Passphrase(passphrase),
+            (Some(_), None) => {
+                return Err(fail(&format!("the passphrase needs at least {SHORTEST_PASSPHRASE} characters")));
+            }
+            (None, Some(chain)) => Secret::Chain(self.key_provider(chain)?),
+            _ => return Err(fail("exactly one of passphrase and chain must be set")),
+        };
+        Ok(KeyProvider::new(meta_name, secret, parameters, salt_length))
+    }
+
+    /// The name and block that `KIND.TYPE.NAME` refers to.
+    fn referenced(&self, reference: &Attribute, kind: &str) -> Result<(String, Block)> {
+        let traversal = reference.expr.traversal().ok().or_else(|| {
+            // JSON syntax may wrap the reference in a template.
+            let inner = reference.expr.span.text().strip_prefix("\"${")?.strip_suffix("}\"")?;
+            ferrosol_hcl::parse_traversal(&Source::new("", inner)).ok()
+        });
+        let traversal = traversal.filter(|traversal| traversal.root.name == kind && traversal.steps.len() == 2);
+        let traversal =
+            traversal.ok_or_else(|| invalid(&reference.span, format!("This must be written {kind}.TYPE.NAME.")))?;
+        let name = traversal.steps.iter().fold(kind.to_string(), |name, step| match &step.key {
+            Key::Attribute(part) | Key::String(part) | Key::Number(part) => format!("{name}.{part}"),
+        });
+        let block =
+            self.blocks.get(&name).ok_or_else(|| invalid(&reference.span, format!("{name} is not declared.")))?;
+        Ok((name, block.clone()))
+    }
+
+    fn value(&self, content: &Content, name: &str, ty: &Type) -> Result<Option<Value>> {
+        let Some(attribute) = content.attribute(name) else { return Ok(None) };
+        let value = (self.evaluate)(&attribute.expr)?.unmarked_deep().convert(ty).ok().filter(Value::is_wholly_known);
+        let value =
+            value.ok_or_else(|| invalid(&attribute.span, format!("{name} must be a known {}.", ty.friendly_name())))?;
+        Ok(Some(value).filter(|value| !value.is_null()))
+    }
+}
+
+fn content(body: &Body, required: &[&str], optional: &[&str], blocks: &[(&str, &[&str])]) -> Result<Content> {
+    let mut diagnostics = Diagnostics::new();
+    let content = body.content(&Schema { required, optional, blocks }, &mut diagnostics);
+    diagnostics.into_result(content)
+}
+
+fn invalid(span: &Span, detail: impl Into<ferrosol_hcl::Text>) -> Diagnostics {
+    Diagnostic::error("Invalid encryption configuration", detail).at(span).into()
+}

@@ -1,0 +1,167 @@
+//! OpenTofu's encryption of states and plans, which Ferrosol extends to the journal.
+
+mod cipher;
+mod config;
+mod keys;
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ferrosol_hcl::Diagnostic;
+use ferrosol_model::state::{State, decode_text};
+use serde::{Deserialize, Serialize};
+
+use self::cipher::Cipher;
+use self::keys::KeyProvider;
+pub(crate) use self::keys::Meta;
+use crate::store::Failure;
+
+const VERSION: &str = "v0";
+
+/// What the `encryption` block and `TF_ENCRYPTION` ask for. The default encrypts nothing.
+#[derive(Clone, Default)]
+pub struct Encryption {
+    pub(crate) state: Protection,
+    plan: Protection,
+    /// For `terraform_remote_state`.
+    pub(crate) remote: Protection,
+}
+
+/// The method that writes one kind of data, then its fallbacks. With none, the data is plain.
+#[derive(Clone, Default)]
+pub(crate) struct Protection(Vec<Method>);
+
+#[derive(Clone)]
+enum Method {
+    Unencrypted,
+    AesGcm { keys: Arc<KeyProvider>, associated_data: Vec<u8> },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    serial: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lineage: Option<String>,
+    meta: Option<Meta>,
+    encrypted_data: String,
+    encryption_version: String,
+}
+
+/// Encrypts with the first method.
+pub(crate) struct Sealer {
+    pub meta: Meta,
+    cipher: Cipher,
+}
+
+/// Decrypts with each method that has a key, and knows which are fallbacks.
+pub(crate) struct Opener(Vec<(Cipher, bool)>);
+
+impl Encryption {
+    /// Reads a state file that the user names, which may be plain even if stored states must be encrypted.
+    pub fn decode_state(&self, bytes: Vec<u8>) -> Result<Option<State>, String> {
+        let plain = match Envelope::parse(&bytes) {
+            Some(envelope) => self.state.unwrap(envelope)?.0,
+            None => bytes,
+        };
+        State::from_bytes(plain).map_err(|error| error.to_string())
+    }
+
+    pub fn seal_plan(&self, plan: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
+        let fail =
+            |failure| Diagnostic::error("Failed to encrypt the plan", format!("The plan was not saved: {failure}."));
+        self.plan.seal(plan, None).map_err(fail)
+    }
+
+    pub fn open_plan(&self, bytes: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
+        self.plan.open_any(bytes).map(|(plain, _)| plain).map_err(|failure| {
+            Diagnostic::error("Failed to decrypt the plan", format!("The saved plan cannot be read: {failure}."))
+                .with_hint("Use the `encryption` block, or the TF_ENCRYPTION, that it was saved with.")
+        })
+    }
+}
+
+impl Protection {
+    pub fn seal(&self, plain: Vec<u8>, state: Option<&State>) -> Result<Vec<u8>, Failure> {
+        let Some(sealer) = self.sealer()? else { return Ok(plain) };
+        let envelope = Envelope {
+            serial: state.map(|state| state.serial),
+            lineage: state.map(|state| state.lineage.clone()),
+            encrypted_data: BASE64_STANDARD.encode(sealer.seal(&plain)?),
+            meta: Some(sealer.meta),
+            encryption_version: VERSION.into(),
+        };
+        serde_json::to_vec(&envelope).map_err(|error| error.to_string())
+    }
+
+    /// Gives a stored state's plain text, and whether it took a fallback to read it.
+    pub fn open(&self, bytes: Vec<u8>) -> Result<(Vec<u8>, bool), Failure> {
+        // The state's own reader recognises an envelope, which spares a large plain state one more pass.
+        if self.0.is_empty() || bytes.trim_ascii_start().is_empty() { Ok((bytes, false)) } else { self.open_any(bytes) }
+    }
+
+    fn open_any(&self, bytes: Vec<u8>) -> Result<(Vec<u8>, bool), Failure> {
+        match Envelope::parse(&bytes) {
+            Some(envelope) => self.unwrap(envelope),
+            None => self.allow_plain().map(|()| (bytes, matches!(self.0.first(), Some(Method::AesGcm { .. })))),
+        }
+    }
+
+    fn unwrap(&self, envelope: Envelope) -> Result<(Vec<u8>, bool), Failure> {
+        if envelope.encryption_version != VERSION {
+            return Err(format!("its encryption has version {:?}, which is not known", envelope.encryption_version));
+        }
+        let sealed = BASE64_STANDARD.decode(envelope.encrypted_data).map_err(|_| "its encrypted data is not base64")?;
+        self.opener(&envelope.meta.unwrap_or_default())?.open(&sealed)
+    }
+
+    pub fn allow_plain(&self) -> Result<(), Failure> {
+        if self.0.is_empty() || self.0.iter().any(|method| matches!(method, Method::Unencrypted)) {
+            return Ok(());
+        }
+        Err("it is not encrypted; to encrypt it from now on, add the \"unencrypted\" method as a fallback".into())
+    }
+
+    pub fn sealer(&self) -> Result<Option<Sealer>, Failure> {
+        let Some(Method::AesGcm { keys, associated_data }) = self.0.first() else { return Ok(None) };
+        let meta = keys.fresh_meta()?;
+        Ok(Some(Sealer { cipher: Cipher::new(&keys.key(&meta)?, associated_data)?, meta }))
+    }
+
+    pub fn opener(&self, meta: &Meta) -> Result<Opener, Failure> {
+        let (mut ciphers, mut first_failure) = (Vec::new(), None);
+        for (position, method) in self.0.iter().enumerate() {
+            let Method::AesGcm { keys, associated_data } = method else { continue };
+            match keys.key(meta).and_then(|key| Cipher::new(&key, associated_data)) {
+                Ok(cipher) => ciphers.push((cipher, position > 0)),
+                Err(failure) => drop(first_failure.get_or_insert(failure)),
+            }
+        }
+        if ciphers.is_empty() {
+            return Err(
+                first_failure.unwrap_or_else(|| "it is encrypted, and no encryption is configured for it".into())
+            );
+        }
+        Ok(Opener(ciphers))
+    }
+}
+
+impl Envelope {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        serde_json::from_slice(bytes).ok().or_else(|| serde_json::from_str(&decode_text(bytes.into()).ok()?).ok())
+    }
+}
+
+impl Sealer {
+    pub fn seal(&self, plain: &[u8]) -> Result<Vec<u8>, Failure> {
+        self.cipher.seal(plain)
+    }
+}
+
+impl Opener {
+    /// Gives the plain text, and whether it took a fallback.
+    pub fn open(&self, sealed: &[u8]) -> Result<(Vec<u8>, bool), Failure> {
+        let opened = self.0.iter().find_map(|(cipher, is_fallback)| Some((cipher.open(sealed)?, *is_fallback)));
+        opened.ok_or_else(|| "decryption failed: the key is wrong, or the data has been changed".into())
+    }
+}

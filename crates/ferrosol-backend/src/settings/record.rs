@@ -1,0 +1,108 @@
+//! `.terraform/terraform.tfstate`: the backend that `init` set up, in a form that both peers accept.
+
+use std::path::{Path, PathBuf};
+
+use ferrosol_hcl::Diagnostic;
+use ferrosol_model::state::{TERRAFORM_VERSION, decode_text};
+use ferrosol_value::json;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{BackendConfig, Peer};
+use crate::disk;
+use crate::store::Failure;
+
+const FORMAT: u32 = 3;
+
+pub(crate) struct Record {
+    /// With `-backend-config` merged in.
+    pub config: BackendConfig,
+    /// Of the block as it was written.
+    hash: u64,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    version: u32,
+    backend: Option<StoredBackend>,
+}
+
+#[derive(Deserialize)]
+struct StoredBackend {
+    #[serde(rename = "type")]
+    type_name: String,
+    config: Box<RawValue>,
+    #[serde(default)]
+    hash: u64,
+}
+
+impl Record {
+    pub fn new(declared: &BackendConfig, config: BackendConfig) -> Self {
+        Self { config, hash: declared.hash(Peer::Terraform).into() }
+    }
+
+    fn path(data_dir: &Path) -> PathBuf {
+        data_dir.join("terraform.tfstate")
+    }
+
+    pub fn load(data_dir: &Path) -> Result<Option<Self>, Diagnostic> {
+        let path = Self::path(data_dir);
+        disk::read(&path).and_then(Self::parse).map_err(|failure| {
+            let detail = format!("{} cannot be used. {}.", path.display(), failure.trim_end_matches('.'));
+            Diagnostic::error("Failed to load the initialised backend", detail).with_hint(
+                "Run `ferrosol init -reconfigure` to set the backend up afresh. No state is kept in that file.",
+            )
+        })
+    }
+
+    fn parse(bytes: Vec<u8>) -> Result<Option<Self>, Failure> {
+        let text = decode_text(bytes).map_err(|_| "It is not text")?;
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
+        let stored: Stored =
+            serde_json::from_str(&text).map_err(|error| format!("Line {} is not valid", error.line()))?;
+        if stored.version != FORMAT {
+            return Err(format!("It has format {}, not {FORMAT}", stored.version));
+        }
+        let Some(backend) = stored.backend.filter(|backend| !backend.type_name.is_empty()) else { return Ok(None) };
+        let arguments =
+            json::decode_implied(backend.config.get().as_bytes()).map_err(|_| "Its arguments are not valid")?;
+        let config =
+            BackendConfig::from_value(&backend.type_name, &arguments).map_err(|error| error.detail.to_string())?;
+        Ok(Some(Self { config, hash: backend.hash }))
+    }
+
+    /// Whether this was made from the block as it is now written.
+    pub fn is_from(&self, declared: &BackendConfig) -> bool {
+        let has_hash = |peer| u64::from(declared.hash(peer)) == self.hash;
+        self.config.kind == declared.kind
+            && (has_hash(Peer::Terraform) || has_hash(Peer::OpenTofu) || self.config.settings == declared.settings)
+    }
+
+    pub fn save(&self, data_dir: &Path) -> Result<(), Diagnostic> {
+        // A peer refuses an argument that it does not know, even a null one.
+        let arguments = self.config.kind.arguments().iter().filter_map(|argument| {
+            let value = self.config.settings.get(argument.name).and_then(|value| json::encode_plain(value).ok());
+            let mut value = value.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or(serde_json::Value::Null);
+            if let Some(nested) = value.as_object_mut() {
+                nested.retain(|_, value| !value.is_null());
+            }
+            (argument.only.is_none() || !value.is_null()).then(|| (argument.name.to_string(), value))
+        });
+        let record = serde_json::json!({
+            "version": FORMAT,
+            "terraform_version": TERRAFORM_VERSION,
+            "backend": {"type": self.config.kind.name(), "config": serde_json::Map::from_iter(arguments), "hash": self.hash},
+        });
+        disk::replace(&Self::path(data_dir), format!("{record:#}\n").as_bytes(), false).map_err(unsaved)
+    }
+
+    pub fn remove(data_dir: &Path) -> Result<(), Diagnostic> {
+        disk::remove(&Self::path(data_dir)).map_err(unsaved)
+    }
+}
+
+fn unsaved(failure: Failure) -> Diagnostic {
+    Diagnostic::error("Failed to record the initialised backend", format!("{failure}."))
+}
