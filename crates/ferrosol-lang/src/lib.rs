@@ -1,1 +1,36 @@
-//! Configuration: modules and their declarations.
+//! Configuration: a folder's files become a [`Module`], and its calls a [`Config`].
+//!
+//! A [`Loader`] reports what stops `init`: syntax, the shape of each block, duplicates and the passing of providers.
+//! [`Config::check`] reports the rest of what is known without schemas or values.
+//!
+//! This crate is internal to Ferrosol: its API may change in any release.
+
+mod check;
+mod config;
+pub mod decl;
+mod decode;
+mod describe;
+mod early;
+mod files;
+mod folder;
+mod inputs;
+mod load;
+mod module;
+mod providers;
+mod resolver;
+mod version;
+
+pub use check::{Finding, undeclared};
+pub use config::{Config, ModuleId, ModuleNode, ROOT};
+pub use decl::*;
+pub use decode::{Decoder, target};
+pub use describe::configuration_json;
+pub use early::Early;
+pub use files::{Disk, Files, Snapshot, clean};
+pub use folder::{OPENTOFU_LANGUAGE, TERRAFORM_LANGUAGE, read_file, select_files};
+pub use inputs::{InputValue, Inputs, VarFlag};
+pub use load::{Loader, MAX_MODULE_CALLS, MAX_MODULE_DEPTH};
+pub use module::Module;
+pub use providers::{ProviderBinding, ProviderConfiguration, provider_source};
+pub use resolver::{Located, ModuleRequest, ModuleResolver, Unresolved};
+pub use version::{Constraints, Version, VersionError};

@@ -1,0 +1,109 @@
+//! Resources of every mode, and the `check` blocks that may hold one.
+
+use ferrosol_eval::{Body, Expr, Reference};
+use ferrosol_hcl::Span;
+use ferrosol_model::addr::Mode;
+use ferrosol_value::Path;
+
+use super::{Condition, Name, ProviderRef, Repetition, Spanned, Step};
+
+/// A `resource`, `data` or `ephemeral` block.
+#[derive(Debug, Clone)]
+pub struct Resource {
+    pub mode: Mode,
+    pub type_name: Name,
+    pub name: Name,
+    pub repetition: Repetition,
+    /// As written, or implied by the type's prefix. [`crate::Config::provider_of`] finds its configuration.
+    pub provider: ProviderRef,
+    pub depends_on: Vec<Reference>,
+    pub lifecycle: Lifecycle,
+    pub provisioners: Vec<Provisioner>,
+    /// Everything but the meta-arguments, for the provider's schema to interpret.
+    pub body: Body,
+    /// For a data source inside a `check` block, that block's index.
+    pub check: Option<usize>,
+    pub span: Span,
+    /// The type label.
+    pub type_span: Span,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Lifecycle {
+    /// `None` when not written.
+    pub create_before_destroy: Option<bool>,
+    pub prevent_destroy: bool,
+    pub ignore_changes: IgnoreChanges,
+    pub replace_triggered_by: Vec<Trigger>,
+    pub preconditions: Vec<Condition>,
+    pub postconditions: Vec<Condition>,
+}
+
+#[derive(Debug, Clone)]
+pub enum IgnoreChanges {
+    All,
+    /// As written: `.name` is an attribute step and `["name"]` an index step, whatever the schema says.
+    Paths(Vec<Spanned<Path>>),
+}
+
+impl Default for IgnoreChanges {
+    fn default() -> Self {
+        Self::Paths(Vec::new())
+    }
+}
+
+/// An element of `replace_triggered_by`: a managed resource of the same module, an instance or an attribute.
+#[derive(Debug, Clone)]
+pub struct Trigger {
+    /// The resource.
+    pub reference: Reference,
+    /// What follows the resource's name. If the first is an index, it is the instance key.
+    pub steps: Vec<Step>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum When {
+    Create,
+    Destroy,
+}
+
+/// A `local-exec` provisioner; the other kinds are refused when loading.
+#[derive(Debug, Clone)]
+pub struct Provisioner {
+    pub when: When,
+    pub continue_on_failure: bool,
+    pub command: Expr,
+    pub working_dir: Option<Expr>,
+    pub interpreter: Option<Expr>,
+    pub environment: Option<Expr>,
+    pub quiet: Option<Expr>,
+    pub span: Span,
+}
+
+impl Provisioner {
+    /// The arguments that are set, by name.
+    pub fn arguments(&self) -> impl Iterator<Item = (&str, &Expr)> {
+        let all = [
+            ("command", Some(&self.command)),
+            ("working_dir", self.working_dir.as_ref()),
+            ("interpreter", self.interpreter.as_ref()),
+            ("environment", self.environment.as_ref()),
+            ("quiet", self.quiet.as_ref()),
+        ];
+        all.into_iter().filter_map(|(name, expr)| Some((name, expr?)))
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+        self.arguments().flat_map(|(_, expr)| expr.references())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Check {
+    pub name: Name,
+    /// The index of its own data source among the module's resources.
+    pub data: Option<usize>,
+    pub asserts: Vec<Condition>,
+    pub span: Span,
+}

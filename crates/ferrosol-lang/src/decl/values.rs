@@ -1,0 +1,95 @@
+//! Variables, locals and outputs.
+
+use ferrosol_eval::{Expr, Reference};
+use ferrosol_hcl::{Diagnostic, Span};
+use ferrosol_value::Value;
+
+use super::{Condition, Name, Spanned};
+pub use ferrosol_eval::TypeConstraint;
+
+#[derive(Debug, Clone)]
+pub struct Variable {
+    pub name: Name,
+    pub description: Option<String>,
+    /// `None` when no type is written, which accepts anything.
+    pub constraint: Option<TypeConstraint>,
+    /// Already converted to the type. `None` makes the variable required.
+    pub default: Option<Value>,
+    pub nullable: bool,
+    pub sensitive: bool,
+    pub ephemeral: bool,
+    /// Declared `const`: known before anything is planned.
+    pub constant: bool,
+    pub deprecated: Option<String>,
+    pub validations: Vec<Condition>,
+    pub span: Span,
+}
+
+impl Variable {
+    /// Whether messages must not show its value.
+    pub fn is_secret(&self) -> bool {
+        self.sensitive || self.ephemeral
+    }
+
+    /// The value that the module sees, before the variable's own marks: converted, or else the default.
+    ///
+    /// `at` is where the value was written, if in a file.
+    pub fn finalize(&self, given: Option<Value>, at: Option<&Span>) -> Result<Value, Diagnostic> {
+        let name = &self.name;
+        let Some(given) = given else {
+            return self.default.clone().ok_or_else(|| {
+                Diagnostic::error("No value for required variable", format!("The variable {name:?} has no default."))
+                    .at(&self.span)
+                    .with_hint(format!("Set it with -var, -var-file or the environment variable TF_VAR_{name}."))
+            });
+        };
+        // The place of a secret value would show it in the snippet.
+        let at = at.filter(|_| !self.is_secret()).unwrap_or(&self.span);
+        let value = self.convert(&given).map_err(|problem| {
+            let detail = format!("The value does not fit var.{name}, declared at {}: {problem}.", self.span);
+            Diagnostic::error("Invalid value for input variable", detail).at(at)
+        })?;
+        if !value.is_null() || self.nullable {
+            return Ok(value);
+        }
+        self.default.clone().ok_or_else(|| {
+            let detail = format!("The value is null, but var.{name} is not nullable and has no default.");
+            Diagnostic::error("Required variable not set", detail).at(at)
+        })
+    }
+
+    /// Adds the marks that the declaration asks for.
+    pub fn marked(&self, value: Value) -> Value {
+        let value = if self.sensitive { value.sensitive() } else { value };
+        if self.ephemeral { value.ephemeral() } else { value }
+    }
+
+    pub(crate) fn convert(&self, value: &Value) -> Result<Value, String> {
+        let Some(constraint) = &self.constraint else { return Ok(value.clone()) };
+        // The path of a fault may hold map keys, which are part of the value.
+        let is_secret = self.is_secret() || value.has_sensitive() || value.has_ephemeral();
+        constraint.convert(value).map_err(|error| if is_secret { error.message } else { error.to_string() })
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Local {
+    pub name: Name,
+    pub value: Expr,
+    /// The whole `name = value`.
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub struct Output {
+    pub name: Name,
+    pub description: Option<String>,
+    pub value: Expr,
+    pub constraint: Option<Spanned<TypeConstraint>>,
+    pub sensitive: bool,
+    pub ephemeral: bool,
+    pub deprecated: Option<Spanned<String>>,
+    pub depends_on: Vec<Reference>,
+    pub preconditions: Vec<Condition>,
+    pub span: Span,
+}

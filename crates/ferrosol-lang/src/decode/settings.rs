@@ -1,0 +1,155 @@
+//! `terraform` blocks.
+
+use ferrosol_hcl::{Attribute, Block, Content, Expression, Schema};
+use ferrosol_model::addr::ProviderSource;
+
+use super::{Decoder, unsupported};
+use crate::decl::{Backend, Name, ProviderMeta, RequiredProvider, Spanned};
+use crate::{Constraints, Module};
+
+const SETTINGS: Schema<'static> = Schema {
+    required: &[],
+    optional: &["required_version", "experiments", "language"],
+    blocks: &[
+        ("backend", &["type"]),
+        ("cloud", &[]),
+        ("state_store", &["type"]),
+        ("required_providers", &[]),
+        ("provider_meta", &["provider"]),
+        ("encryption", &[]),
+    ],
+};
+
+impl Decoder {
+    pub(super) fn settings(&mut self, blocks: &[Block], overrides: &[Block], module: &mut Module) {
+        self.settings_layer(blocks, module);
+        // All ordinary files make one layer, and each override file makes its own.
+        for file in overrides.chunk_by(|a, b| a.span.file() == b.span.file()) {
+            self.settings_layer(file, module);
+        }
+    }
+
+    fn settings_layer(&mut self, blocks: &[Block], module: &mut Module) {
+        let mut nested = Content::default();
+        let mut required_version = Vec::new();
+        for block in blocks {
+            let content = block.body.content(&SETTINGS, &mut self.diagnostics);
+            let version = content.attribute("required_version");
+            required_version.extend(version.and_then(|attribute| self.constraints(&attribute.expr)));
+            self.keyword(&content, "language", &["TF2021"]);
+            if let [first, ..] = self.list(&content, "experiments") {
+                let remedy = "Remove the experiments argument. Finished experiments need no opt-in.";
+                self.diagnostics.push(unsupported(&first.span, "\"experiments\" argument", remedy));
+            }
+            nested.blocks.extend(content.blocks);
+        }
+        if !required_version.is_empty() {
+            module.required_version = required_version;
+        }
+        for block in nested.blocks_of("cloud").chain(nested.blocks_of("state_store")) {
+            let remedy = "Keep the state in a local, s3, pg or http backend.";
+            self.diagnostics.push(unsupported(&block.span, &format!("{:?} block", block.kind), remedy));
+        }
+        if let Some(block @ Block { labels, .. }) = self.single(&nested, "backend")
+            && let [label] = &labels[..]
+        {
+            let (type_name, body, span) = (label.name.as_str().into(), block.body.clone(), block.span.clone());
+            module.backend = Some(Backend { type_name, body, span });
+        }
+        module.encryption.extend(self.single(&nested, "encryption").cloned());
+        if let Some(block) = self.single(&nested, "required_providers") {
+            for attribute in block.body.attributes(&mut self.diagnostics) {
+                module.required_providers.retain(|old| *old.local_name != attribute.name);
+                module.required_providers.extend(self.required_provider(&attribute));
+            }
+        }
+        for block in nested.blocks_of("provider_meta") {
+            self.provider_meta(block, &mut module.provider_metas);
+        }
+    }
+
+    fn provider_meta(&mut self, block: &Block, all: &mut Vec<ProviderMeta>) -> Option<()> {
+        let local_name = self.local_name(&block.labels.first()?.name, &block.span)?;
+        if let Some(first) = all.iter().find(|meta| meta.local_name == local_name) {
+            let detail = format!("The provider {local_name} already has one at {}.", first.span);
+            self.error(&block.span, "Duplicate provider_meta block", detail);
+        }
+        for attribute in block.body.attributes(&mut self.diagnostics) {
+            self.diagnostics.ok(ferrosol_eval::literal(&attribute.expr));
+        }
+        all.push(ProviderMeta { local_name, body: self.body(&block.body), span: block.span.clone() });
+        self.diagnostics.append(&mut self.deferred);
+        Some(())
+    }
+
+    fn required_provider(&mut self, attribute: &Attribute) -> Option<RequiredProvider> {
+        const INVALID: &str = "Invalid required_providers object";
+        let local_name = self.local_name(&attribute.name, &attribute.expr.span)?;
+        let mut required = RequiredProvider {
+            host: None,
+            namespace: "hashicorp".to_owned(),
+            type_name: local_name.to_string(),
+            version: Constraints::default(),
+            configuration_aliases: Vec::new(),
+            span: attribute.span.clone(),
+            local_name,
+        };
+        if attribute.name == "terraform" {
+            required.set_source(&ProviderSource::built_in(), true);
+        }
+        let Ok(items) = attribute.expr.map() else {
+            // Before Terraform 0.13, an entry was only a version constraint.
+            if ferrosol_eval::literal(&attribute.expr).is_ok_and(|value| value.ty().is_primitive()) {
+                required.version = self.constraints(&attribute.expr)?.value;
+            } else {
+                self.error(&attribute.expr.span, INVALID, "Write an object with a source and a version.");
+            }
+            return Some(required);
+        };
+        for item in items {
+            match item.key.literal_string() {
+                Some("source") => self.source(&item.value, &mut required).unwrap_or_default(),
+                Some("version") => {
+                    required.version = self.constraints(&item.value).map(|v| v.value).unwrap_or_default()
+                }
+                Some("configuration_aliases") => {
+                    let elements = self.diagnostics.ok(item.value.list()).unwrap_or_default();
+                    let aliases =
+                        elements.iter().filter_map(|element| self.configuration_alias(element, &attribute.name));
+                    required.configuration_aliases = aliases.collect();
+                }
+                _ => {
+                    self.error(&item.key.span, INVALID, "An entry has only source, version and configuration_aliases.")
+                }
+            }
+        }
+        Some(required)
+    }
+
+    fn source(&mut self, syntax: &Expression, required: &mut RequiredProvider) -> Option<()> {
+        let text = self.string(syntax)?;
+        match text.parse() {
+            Ok(source) => required.set_source(&source, text.matches('/').count() == 2),
+            Err(error) => self.error(&text.span, "Invalid provider source string", format!("{error}.")),
+        }
+        Some(())
+    }
+
+    fn configuration_alias(&mut self, syntax: &Expression, local_name: &str) -> Option<Spanned<Name>> {
+        let reference = self.provider_ref(syntax)?;
+        if *reference.local_name != *local_name || reference.key.is_some() {
+            let detail = format!("An alias of this provider is written {local_name}.NAME.");
+            self.error(&syntax.span, "Invalid configuration_aliases value", detail);
+            return None;
+        }
+        Some(Spanned { value: reference.alias?, span: syntax.span.clone() })
+    }
+}
+
+impl RequiredProvider {
+    fn set_source(&mut self, source: &ProviderSource, has_host: bool) {
+        self.host = has_host.then(|| source.host.to_string());
+        self.namespace = source.namespace.to_string();
+        self.type_name = source.type_name.to_string();
+    }
+}

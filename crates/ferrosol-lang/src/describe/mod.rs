@@ -1,0 +1,200 @@
+//! The `configuration` member of a plan in JSON.
+
+mod expressions;
+mod providers;
+
+use std::collections::BTreeMap;
+
+use ferrosol_eval::Reference;
+use ferrosol_model::addr::{self, Mode};
+use ferrosol_model::plan::Schemas;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use self::expressions::{Expression, Expressions, constant};
+use self::providers::{ProviderEntry, ProviderTable};
+use crate::decl::{self, Repetition};
+use crate::{Config, ModuleId, ROOT};
+
+/// Describes a configuration as `show -json` does, as JSON text, in which numbers keep all their digits.
+pub fn configuration_json(config: &Config, schemas: &Schemas) -> String {
+    let providers = ProviderTable::new(config, schemas);
+    let root_module = Describer { config, schemas, providers: &providers }.module(ROOT);
+    let configuration = Configuration { provider_config: providers.own_entries(), root_module };
+    serde_json::to_string(&configuration).unwrap_or_else(|_| "{}".to_owned())
+}
+
+#[derive(Serialize)]
+struct Configuration<'a> {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    provider_config: BTreeMap<&'a str, &'a ProviderEntry>,
+    root_module: Module<'a>,
+}
+
+#[derive(Serialize)]
+struct Module<'a> {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    outputs: BTreeMap<&'a str, Output<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resources: Vec<Resource<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    module_calls: BTreeMap<&'a str, Call<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    variables: BTreeMap<&'a str, Variable<'a>>,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    sensitive: bool,
+    expression: Expression,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'a str,
+}
+
+#[derive(Serialize)]
+struct Variable<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    sensitive: bool,
+}
+
+#[derive(Serialize)]
+struct Resource<'a> {
+    address: String,
+    mode: Mode,
+    #[serde(rename = "type")]
+    type_name: &'a str,
+    name: &'a str,
+    provider_config_key: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    provisioners: Vec<Provisioner>,
+    #[serde(skip_serializing_if = "Expressions::is_empty")]
+    expressions: Expressions,
+    schema_version: u64,
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    count_expression: Expression,
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    for_each_expression: Expression,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Provisioner {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    expressions: Expressions,
+}
+
+#[derive(Serialize)]
+struct Call<'a> {
+    source: &'a str,
+    #[serde(skip_serializing_if = "Expressions::is_empty")]
+    expressions: Expressions,
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    count_expression: Expression,
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    for_each_expression: Expression,
+    module: Module<'a>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    version_constraint: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+}
+
+struct Describer<'a> {
+    config: &'a Config,
+    schemas: &'a Schemas,
+    providers: &'a ProviderTable,
+}
+
+impl<'a> Describer<'a> {
+    fn module(&self, id: ModuleId) -> Module<'a> {
+        let node = &self.config.modules[id];
+        let listed = node.module.resources.iter().filter(|resource| resource.mode != Mode::Ephemeral);
+        let mut resources: Vec<_> = listed.map(|resource| self.resource(id, resource)).collect();
+        resources.sort_by(|a, b| (a.mode == Mode::Data, &a.address).cmp(&(b.mode == Mode::Data, &b.address)));
+        let calls = node.module.calls.iter().zip(&node.children);
+        Module {
+            outputs: node.module.outputs.iter().map(|declared| (&*declared.name, output(declared))).collect(),
+            resources,
+            module_calls: calls.map(|(call, &child)| (&*call.name, self.call(call, child))).collect(),
+            variables: node.module.variables.iter().map(|declared| (&*declared.name, variable(declared))).collect(),
+        }
+    }
+
+    fn resource(&self, id: ModuleId, resource: &'a decl::Resource) -> Resource<'a> {
+        let source = self.config.modules[id].provider_sources.get(&resource.provider.local_name);
+        let schema = source.and_then(|source| self.schemas.resource(source, resource.mode, &resource.type_name));
+        let provisioner = |provisioner: &decl::Provisioner| Provisioner {
+            kind: "local-exec",
+            expressions: Expressions::of_arguments(provisioner.arguments()),
+        };
+        let (count_expression, for_each_expression) = repetition(&resource.repetition);
+        Resource {
+            address: addr::Resource::new(resource.mode, resource.type_name.clone(), resource.name.clone()).to_string(),
+            mode: resource.mode,
+            type_name: &resource.type_name,
+            name: &resource.name,
+            provider_config_key: self.providers.key_of(self.config, id, &resource.provider),
+            provisioners: resource.provisioners.iter().map(provisioner).collect(),
+            expressions: schema.map(|schema| Expressions::of_body(&resource.body, &schema.block)).unwrap_or_default(),
+            schema_version: schema.map_or(0, |schema| schema.version),
+            count_expression,
+            for_each_expression,
+            depends_on: depends_on(&resource.depends_on),
+        }
+    }
+
+    fn call(&self, call: &'a decl::ModuleCall, child: ModuleId) -> Call<'a> {
+        let node = &self.config.modules[child];
+        let (count_expression, for_each_expression) = repetition(&call.repetition);
+        Call {
+            source: &node.source,
+            expressions: Expressions::of_arguments(
+                call.arguments.iter().map(|argument| (&*argument.name, &argument.value)),
+            ),
+            count_expression,
+            for_each_expression,
+            module: self.module(child),
+            version_constraint: node.version_constraint.as_deref().unwrap_or_default(),
+            depends_on: depends_on(&call.depends_on),
+        }
+    }
+}
+
+fn output(output: &decl::Output) -> Output<'_> {
+    Output {
+        sensitive: output.sensitive,
+        expression: Expression::of(&output.value),
+        depends_on: depends_on(&output.depends_on),
+        description: output.description.as_deref().unwrap_or_default(),
+    }
+}
+
+fn variable(variable: &decl::Variable) -> Variable<'_> {
+    Variable {
+        default: variable.default.as_ref().and_then(constant),
+        description: variable.description.as_deref().unwrap_or_default(),
+        sensitive: variable.sensitive,
+    }
+}
+
+/// The `count` and the `for_each` expression.
+fn repetition(repetition: &Repetition) -> (Expression, Expression) {
+    match repetition {
+        Repetition::Count(count) => (Expression::of(count), Expression::default()),
+        Repetition::ForEach(for_each) => (Expression::default(), Expression::of(for_each)),
+        Repetition::Single | Repetition::Enabled(_) => Default::default(),
+    }
+}
+
+fn depends_on(references: &[Reference]) -> Vec<String> {
+    references.iter().filter_map(|reference| expressions::spellings(reference).into_iter().next()).collect()
+}
