@@ -10,6 +10,8 @@ use ferrosol_value::Value;
 use crate::encryption::Protection;
 use crate::http::Http;
 use crate::local::Local;
+use crate::pg::Pg;
+use crate::s3::S3;
 use crate::settings::{Kind, Record};
 use crate::store::{Failure, Service, Store};
 use crate::{BackendConfig, DEFAULT_WORKSPACE, Encryption, Folder, Locking, Reading, Session, StatePaths};
@@ -61,7 +63,8 @@ impl Backend {
         let place = match config.kind {
             Kind::Local => Ok(Place::Local(Local::new(&config.settings))),
             Kind::Http => remote(Http::new(&config.settings)),
-            Kind::S3 | Kind::Pg => Err("this build lacks it".into()),
+            Kind::S3 => remote(S3::new(&config.settings)),
+            Kind::Pg => remote(Pg::new(&config.settings)),
         };
         let place = place.map_err(|failure| {
             let detail = format!("The {:?} backend cannot be configured: {failure}.", config.kind.name());

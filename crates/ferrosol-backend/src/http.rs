@@ -201,10 +201,7 @@ impl Store for Http {
         let reply = self.send(method, url, Some(info.to_json("").as_bytes()))?;
         match reply.status {
             StatusCode::OK => {}
-            // A retry finds the lock that its first attempt took.
-            StatusCode::CONFLICT | StatusCode::LOCKED
-                if LockInfo::parse(&reply.body).is_some_and(|held| held.id == info.id) => {}
-            StatusCode::CONFLICT | StatusCode::LOCKED => return Err(LockError::held(&reply.body)),
+            StatusCode::CONFLICT | StatusCode::LOCKED => info.unless_own(&reply.body)?,
             _ => return Err(refusal(&reply).into()),
         }
         self.lock_id = Some(info.id.clone());

@@ -55,11 +55,6 @@ pub(crate) struct Holder {
 }
 
 impl LockError {
-    /// A lock that stays until it is removed, from its stored record.
-    pub fn held(record: &[u8]) -> Self {
-        Self::Held(Box::new(Holder { info: LockInfo::parse(record), ends_with_process: false }))
-    }
-
     pub fn held_by_process(info: Option<LockInfo>) -> Self {
         Self::Held(Box::new(Holder { info, ends_with_process: true }))
     }
@@ -88,6 +83,14 @@ impl LockInfo {
 
     pub fn parse(record: &[u8]) -> Option<Self> {
         serde_json::from_slice(record).ok().filter(|info: &Self| !info.id.is_empty())
+    }
+
+    /// Judges a lock that was found in place. A retried request finds the one that its first attempt took.
+    pub fn unless_own(&self, record: &[u8]) -> Result<(), LockError> {
+        match Self::parse(record) {
+            Some(held) if held.id == self.id => Ok(()),
+            info => Err(LockError::Held(Box::new(Holder { info, ends_with_process: false }))),
+        }
     }
 
     /// The record of a lock on `path`.

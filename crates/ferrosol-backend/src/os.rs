@@ -49,11 +49,14 @@ pub fn is_at(file: &File, path: &Path) -> bool {
     file.metadata().map(identity).is_ok_and(|open| fs::metadata(path).map(identity).is_ok_and(|named| open == named))
 }
 
+pub fn user() -> String {
+    nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map(|user| user.name).unwrap_or_default()
+}
+
 /// `user@host`.
 pub fn who() -> String {
-    let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map(|user| user.name);
     let host = nix::unistd::gethostname().unwrap_or_default();
-    format!("{}@{}", user.unwrap_or_default(), host.to_string_lossy())
+    format!("{}@{}", user(), host.to_string_lossy())
 }
 
 /// Names the running system and its table of processes. Process ids mean something only within one.

@@ -21,9 +21,14 @@ pub struct Retries {
     pub longest_pause: Duration,
 }
 
+#[expect(deprecated, reason = "it lacks only post-quantum key exchange, and the alternative needs a long C build")]
+pub fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 pub fn client_builder() -> ClientBuilder {
     // This fails only if a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tls_provider().install_default();
     Client::builder()
         .user_agent(concat!("Ferrosol/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(30))

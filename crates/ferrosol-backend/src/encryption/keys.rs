@@ -41,6 +41,9 @@ pub enum Secret {
     Chain(Arc<KeyProvider>),
 }
 
+/// A secret, and encoded parameters.
+type Inputs = (Vec<u8>, String);
+
 pub struct KeyProvider {
     /// Its name in [`Meta`].
     name: String,
@@ -51,7 +54,7 @@ pub struct KeyProvider {
     /// This run's encoded parameters, with a fresh salt.
     fresh: OnceLock<String>,
     /// Deriving a key is slow by design.
-    derived: Mutex<HashMap<(Vec<u8>, String), Vec<u8>>>,
+    derived: Mutex<HashMap<Inputs, Vec<u8>>>,
 }
 
 impl KeyProvider {

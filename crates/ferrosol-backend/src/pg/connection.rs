@@ -1,0 +1,204 @@
+//! Connection strings as libpq reads them, with its environment variables and password file.
+//!
+//! The `postgres` crate reads neither of those, nor the arguments that configure certificates.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use postgres::config::SslMode;
+use postgres::{Client, Config};
+
+use super::{failure, tls};
+use crate::store::Failure;
+use crate::{env, os};
+
+const VARIABLES: &[(&str, &str)] = &[
+    ("application_name", "PGAPPNAME"),
+    ("connect_timeout", "PGCONNECT_TIMEOUT"),
+    ("dbname", "PGDATABASE"),
+    ("host", "PGHOST"),
+    ("options", "PGOPTIONS"),
+    ("passfile", "PGPASSFILE"),
+    ("password", "PGPASSWORD"),
+    ("port", "PGPORT"),
+    ("sslcert", "PGSSLCERT"),
+    ("sslkey", "PGSSLKEY"),
+    ("sslmode", "PGSSLMODE"),
+    ("sslrootcert", "PGSSLROOTCERT"),
+    ("user", "PGUSER"),
+];
+
+/// They hold the password, so there is no `Debug`.
+pub struct Parameters(BTreeMap<String, String>);
+
+impl Parameters {
+    pub fn parse(text: &str) -> Result<Self, Failure> {
+        let url = text.strip_prefix("postgres://").or_else(|| text.strip_prefix("postgresql://"));
+        let pairs = url.map_or_else(|| parse_pairs(text), parse_url);
+        let pairs = pairs.ok_or("\"conn_str\" is neither a postgres:// URL nor a list of KEY=VALUE")?;
+        Ok(Self(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect()))
+    }
+
+    pub fn with_environment(mut self) -> Self {
+        for (name, value) in VARIABLES.iter().filter_map(|(name, variable)| Some((name, env(variable)?))) {
+            self.0.entry(name.to_string()).or_insert(value);
+        }
+        self.0.entry("user".into()).or_insert_with(os::user);
+        self
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// The host, port, database and user.
+    fn target(&self) -> [&str; 4] {
+        let user = self.get("user").unwrap_or_default();
+        [
+            self.get("host").unwrap_or("localhost"),
+            self.get("port").unwrap_or("5432"),
+            self.get("dbname").unwrap_or(user),
+            user,
+        ]
+    }
+
+    pub fn describe(&self) -> String {
+        let [host, port, database, _] = self.target();
+        format!("postgres://{host}:{port}/{database}")
+    }
+
+    pub fn connect(&self) -> Result<Client, Failure> {
+        let [host, port, database, user] = self.target();
+        let seconds =
+            self.get("connect_timeout").unwrap_or("30").parse().map_err(|_| "connect_timeout is not a number")?;
+        let mut config = Config::new();
+        config.host(host).port(port.parse().map_err(|_| "the port is not a number")?).dbname(database).user(user);
+        config.application_name(self.get("application_name").unwrap_or(&format!("ferrosol {}", os::who())));
+        // The lock lasts only as long as the connection, which is idle while providers work.
+        config.keepalives_idle(Duration::from_secs(60));
+        if seconds > 0 {
+            config.connect_timeout(Duration::from_secs(seconds));
+        }
+        if let Some(password) = self.get("password").map(String::from).or_else(|| self.stored_password()) {
+            config.password(password);
+        }
+        if let Some(options) = self.options() {
+            config.options(&options);
+        }
+        // The peers' driver insists on TLS unless it is told not to.
+        config.ssl_mode(match self.get("sslmode").unwrap_or("require") {
+            _ if host.starts_with('/') => SslMode::Disable,
+            "disable" => SslMode::Disable,
+            "allow" | "prefer" => SslMode::Prefer,
+            "require" | "verify-ca" | "verify-full" => SslMode::Require,
+            other => return Err(format!("there is no sslmode {other:?}")),
+        });
+        config
+            .connect(tls::connector(self)?)
+            .map_err(|error| format!("cannot connect to {}: {}", self.describe(), failure(error)))
+    }
+
+    /// Any other parameter is a setting of the session, such as `search_path`.
+    fn options(&self) -> Option<String> {
+        let is_ours = |name: &str| VARIABLES.iter().any(|(known, _)| *known == name) || name == "sslsni";
+        let settings = self.0.iter().filter(|(name, _)| !is_ours(name));
+        let settings =
+            settings.map(|(name, value)| format!("-c {name}={}", value.replace('\\', "\\\\").replace(' ', "\\ ")));
+        self.get("options").map(String::from).into_iter().chain(settings).reduce(|all, one| format!("{all} {one}"))
+    }
+
+    fn stored_password(&self) -> Option<String> {
+        let path = self.get("passfile").map(Into::into).or_else(|| Some(std::env::home_dir()?.join(".pgpass")))?;
+        password_in(&std::fs::read_to_string(path).ok()?, self.target())
+    }
+}
+
+/// Each line of the file is `host:port:database:user:password`, where `*` matches anything.
+fn password_in(file: &str, target: [&str; 4]) -> Option<String> {
+    file.lines().filter(|line| !line.starts_with('#')).find_map(|line| {
+        let mut chars = line.chars();
+        let mut field = || read_until(&mut chars, |c| c == ':').0;
+        target.iter().all(|wanted| [wanted, "*"].contains(&field().as_str())).then(field)
+    })
+}
+
+/// Reads over the first unescaped character that `ends`, and tells whether there was one.
+fn read_until(chars: &mut impl Iterator<Item = char>, ends: impl Fn(char) -> bool) -> (String, bool) {
+    let mut text = String::new();
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' => text.extend(chars.next()),
+            _ if ends(c) => return (text, true),
+            _ => text.push(c),
+        }
+    }
+    (text, false)
+}
+
+fn parse_pairs(mut text: &str) -> Option<Vec<(String, String)>> {
+    let mut pairs = Vec::new();
+    while !text.trim().is_empty() {
+        let (name, rest) = text.split_once('=')?;
+        let quoted = rest.trim_start().strip_prefix('\'');
+        let mut chars = quoted.unwrap_or(rest.trim_start()).chars();
+        let value = match quoted {
+            Some(_) => Some(read_until(&mut chars, |c| c == '\'')).filter(|(_, closed)| *closed)?.0,
+            None => read_until(&mut chars, char::is_whitespace).0,
+        };
+        pairs.push((Some(name.trim()).filter(|name| !name.contains(char::is_whitespace))?.into(), value));
+        text = chars.as_str();
+    }
+    Some(pairs)
+}
+
+/// Reads `[user[:password]@][host][:port][/database][?name=value&...]`. Unlike in other URLs, the host may be absent.
+fn parse_url(text: &str) -> Option<Vec<(String, String)>> {
+    let (text, query) = text.split_once('?').unwrap_or((text, ""));
+    let (authority, database) = text.split_once('/').unwrap_or((text, ""));
+    let (login, address) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    let (host, port) = address.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((address, ""));
+    // A password with a bare slash would otherwise pass for a port, and be shown.
+    port.bytes().all(|byte| byte.is_ascii_digit()).then_some(())?;
+    let host = host.trim_start_matches('[').trim_end_matches(']');
+    let parts =
+        [("user", user), ("password", password), ("host", host), ("port", port), ("dbname", database)].map(Some);
+    let arguments = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('='));
+    let decode =
+        |(name, value): (&str, &str)| Some((name.into(), percent_decode_str(value).decode_utf8().ok()?.into()));
+    parts.into_iter().chain(arguments).map(|pair| decode(pair?)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_forms_of_connection_string_are_read() {
+        for (text, expected) in [
+            (
+                "postgres://u:p%40ss@db.test:6432/s?sslmode=disable",
+                "dbname=s host=db.test password=p@ss port=6432 sslmode=disable user=u",
+            ),
+            ("postgresql://[::1]/s", "dbname=s host=::1"),
+            ("postgres:///s?host=%2Frun%2Fpg", "dbname=s host=/run/pg"),
+            (r"host = db.test password='a \'b' user=u", "host=db.test password=a 'b user=u"),
+            ("", ""),
+        ] {
+            let pairs: Vec<_> =
+                Parameters::parse(text).unwrap().0.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            assert_eq!(pairs.join(" "), expected);
+        }
+        for text in ["db.test", "password='open", "postgres://u:hunter2/x@db.test/s"] {
+            assert!(Parameters::parse(text).is_err_and(|failure| !failure.contains("hunter2")), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_first_matching_line_of_the_password_file_counts() {
+        let file = "# note\nother:*:*:*:no\ndb.test:*:*:u:a\\:b\n*:*:*:*:last";
+        assert_eq!(password_in(file, ["db.test", "5432", "s", "u"]).as_deref(), Some("a:b"));
+        assert_eq!(password_in(file, ["db.test", "5432", "s", "v"]).as_deref(), Some("last"));
+    }
+}
