@@ -5,14 +5,23 @@
 
 mod call;
 mod casts;
+mod charsets;
+mod crypto;
+mod csv;
+mod dates;
+mod encoding;
 mod environment;
 mod error;
+mod files;
 mod float_math;
 mod format;
 mod function;
+mod glob;
+mod gzip;
 mod json;
 pub mod limits;
 mod maps;
+mod network;
 mod numbers;
 mod paths;
 mod queries;
@@ -21,6 +30,8 @@ mod sequences;
 mod sets;
 mod strings;
 mod text;
+mod time;
+mod yaml;
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -31,6 +42,13 @@ pub use function::Function;
 static FUNCTIONS: LazyLock<HashMap<&'static str, Function>> = LazyLock::new(|| {
     let groups = [
         casts::functions(),
+        crypto::functions(),
+        csv::functions(),
+        dates::functions(),
+        encoding::functions(),
+        files::functions(),
+        network::functions(),
+        yaml::functions(),
         format::functions(),
         json::functions(),
         maps::functions(),

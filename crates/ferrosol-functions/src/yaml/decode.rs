@@ -1,0 +1,118 @@
+//! From YAML to values, with the YAML 1.1 grammar of libyaml, which the peers share.
+
+use std::collections::HashMap;
+
+use ferrosol_value::{MAX_DEPTH, Str, Type, Value};
+use libyaml_safer::{EventData, Parser, ScalarStyle};
+
+use super::scalar;
+use crate::{Error, error::Result, limits};
+
+pub(super) fn document(text: &str) -> Result {
+    let mut decoder = Decoder { parser: Parser::new(), anchors: HashMap::new(), line: 0, values: 0 };
+    decoder.parser.set_input(text.as_bytes());
+    let (EventData::StreamStart { .. }, EventData::DocumentStart { version_directive, .. }) =
+        (decoder.next()?, decoder.next()?)
+    else {
+        return Err(Error::at(0, "there is no YAML document"));
+    };
+    if version_directive.is_some_and(|version| version.minor != 1) {
+        return Err(decoder.fault("only the directive %YAML 1.1 is supported"));
+    }
+    let value = decoder.node(0)?.ok_or_else(|| decoder.fault("the document is empty"))?;
+    match (decoder.next()?, decoder.next()?) {
+        (EventData::DocumentEnd { .. }, EventData::StreamEnd) => Ok(value),
+        _ => Err(decoder.fault("there is more than one document")),
+    }
+}
+
+struct Decoder<'a> {
+    parser: Parser<&'a [u8]>,
+    anchors: HashMap<String, Value>,
+    line: u64,
+    values: usize,
+}
+
+impl Decoder<'_> {
+    fn fault(&self, reason: &str) -> Error {
+        Error::at(0, format!("invalid YAML at line {}: {reason}", self.line + 1))
+    }
+
+    fn next(&mut self) -> Result<EventData> {
+        let event = self.parser.parse().map_err(|error| {
+            self.line = error.problem_mark().map_or(self.line, |mark| mark.line);
+            self.fault(error.problem())
+        })?;
+        self.line = event.start_mark.line;
+        self.count(1).map(|()| event.data)
+    }
+
+    fn count(&mut self, values: usize) -> Result<()> {
+        self.values += values;
+        limits::check_values(self.values)
+    }
+
+    /// The next node, or `None` at the end of a sequence or mapping.
+    fn node(&mut self, depth: usize) -> Result<Option<Value>> {
+        let too_deep = || Error::limit(format!("the YAML is nested more than {MAX_DEPTH} levels deep"));
+        if depth > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        let (anchor, value) = match self.next()? {
+            EventData::Alias { anchor } => {
+                let value = self.anchors.get(&anchor).cloned();
+                (None, value.ok_or_else(|| self.fault("an alias names no finished anchor").quoting(&anchor))?)
+            }
+            EventData::Scalar { anchor, tag, value, style, .. } => {
+                (anchor, self.scalar(&value, tag.as_deref(), style)?)
+            }
+            EventData::SequenceStart { anchor, tag, .. } if matches!(tag_name(tag.as_deref()), "" | "seq") => {
+                let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
+                (anchor, Value::tuple(items.collect::<Result<Vec<_>>>()?))
+            }
+            EventData::MappingStart { anchor, tag, .. } if matches!(tag_name(tag.as_deref()), "" | "map") => {
+                (anchor, self.mapping(depth + 1)?)
+            }
+            EventData::SequenceStart { .. } | EventData::MappingStart { .. } => {
+                return Err(self.fault("a tag is not supported"));
+            }
+            _ => return Ok(None),
+        };
+        // Aliases share their values, so a short text can stand for a huge or deep one.
+        limits::check_bytes(value.size())?;
+        if value.depth() > MAX_DEPTH {
+            return Err(too_deep());
+        }
+        self.anchors.extend(anchor.map(|anchor| (anchor, value.clone())));
+        Ok(Some(value))
+    }
+
+    fn scalar(&self, text: &str, tag: Option<&str>, style: ScalarStyle) -> Result {
+        let quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
+        let value = scalar::resolve(text, tag_name(tag), quoted).map_err(|reason| self.fault(reason))?;
+        // The peers read a block as they would a plain scalar, and only then make it a string.
+        let is_block = tag.is_none() && matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+        Ok(if is_block { value.convert(&Type::String).unwrap_or(value) } else { value })
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result {
+        let mut entries: Vec<(Str, Value)> = Vec::new();
+        while let Some(key) = self.node(depth)? {
+            let key = key.convert(&Type::String).ok().and_then(|key| key.as_shared_str().cloned());
+            let key = key.ok_or_else(|| self.fault("a key must be a string, number or bool"))?;
+            let value = self.node(depth)?.unwrap_or(Value::NULL);
+            if &*key == "<<" {
+                let merged = value.as_entries().ok_or_else(|| self.fault("only a mapping can be merged"))?;
+                self.count(merged.len())?;
+                entries.extend(merged.iter().map(|(key, value)| (key.clone(), value.clone())));
+            } else {
+                entries.push((key, value));
+            }
+        }
+        Ok(Value::object(entries))
+    }
+}
+
+fn tag_name(tag: Option<&str>) -> &str {
+    tag.map_or("", |tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or("!"))
+}

@@ -1,0 +1,23 @@
+//! `yamlencode` and `yamldecode`.
+
+mod decode;
+mod encode;
+mod scalar;
+
+use ferrosol_value::{Type, Value};
+
+use crate::{
+    Function,
+    function::{any, function, string},
+};
+
+pub(crate) fn functions() -> Vec<Function> {
+    vec![
+        function("yamldecode", [string("src")], Type::Dynamic, |call| decode::document(call.str(0))).nullable(),
+        function("yamlencode", [any("value").null()], Type::String, |call| match &call.args[0] {
+            value if value.has_unknown() => Ok(Value::unknown(Type::String)),
+            value => encode::document(value).map(Value::from),
+        })
+        .nullable(),
+    ]
+}
