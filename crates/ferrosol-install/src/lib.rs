@@ -1,1 +1,28 @@
-//! Installing providers and modules.
+//! Installs providers and modules, and finds them again: registries, mirrors, module sources and the lock file.
+//!
+//! Everything starts from an [`Installer`]. Its calls block, so don't make them from async code.
+//!
+//! This crate is internal to Ferrosol: its API may change in any release.
+
+mod archive;
+mod disk;
+mod environment;
+mod event;
+mod hash;
+mod installer;
+mod lock_file;
+mod modules;
+mod net;
+mod os;
+mod parallel;
+mod providers;
+mod settings;
+
+pub use environment::Environment;
+pub use event::{Event, Observer, Trust};
+pub use installer::Installer;
+pub use lock_file::{LOCK_FILE, Lock, LockFile};
+pub use modules::{InstalledModules, ModuleInstaller};
+pub use providers::{InstallOptions, LockOptions, LockReport, Origin, Platform, ProviderLocation, Requirements};
+
+type Result<T, E = ferrosol_hcl::Diagnostic> = std::result::Result<T, E>;

@@ -1,0 +1,110 @@
+//! Changing files and folders so that nothing is ever seen half made.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use ferrosol_hcl::Diagnostic;
+use tempfile::TempDir;
+
+use crate::{Result, os};
+
+/// Turns an I/O error into a diagnostic that names the action and the path.
+pub fn cannot<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diagnostic + 'a {
+    move |error| Diagnostic::error("Cannot use the disk", format!("Failed to {action} {}: {error}.", path.display()))
+}
+
+/// A file's bytes; `None` if it does not exist.
+pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).map_err(cannot("read", path)),
+    }
+}
+
+/// Replaces a file in one step. A link is followed, as teams share one lock file that way.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let parent = path.parent().unwrap_or(&path);
+        fs::create_dir_all(parent)?;
+        let permissions = path.metadata().map_or_else(|_| os::readable(), |old| old.permissions());
+        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(parent)?;
+        file.write_all(bytes)?;
+        Ok(file.persist(&path).map(drop)?)
+    };
+    attempt().map_err(cannot("write", path))
+}
+
+/// The names in a folder, sorted; none if it cannot be read.
+pub fn names(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}
+
+/// A scratch folder in which a package is put together and checked. It is removed when dropped.
+pub struct Staging(TempDir);
+
+impl Staging {
+    /// `parent` must be on the same file system as the package's final place.
+    pub fn new(parent: &Path) -> Result<Self> {
+        let made = fs::create_dir_all(parent).and_then(|()| TempDir::with_prefix_in(".staging-", parent));
+        made.map(Self).map_err(cannot("create a folder in", parent))
+    }
+
+    /// Where the package is to be put together. Nothing is there at first.
+    pub fn package(&self) -> PathBuf {
+        self.scratch("package")
+    }
+
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Moves the package to `target`, in place of whatever is there.
+    pub fn commit(self, target: &Path) -> Result<()> {
+        let (previous, failed) = (self.scratch("previous"), cannot("install into", target));
+        fs::create_dir_all(target.parent().unwrap_or(target)).map_err(&failed)?;
+        if target.symlink_metadata().is_ok() {
+            fs::rename(target, &previous).map_err(&failed)?;
+        }
+        fs::rename(self.package(), target).map_err(|error| {
+            let _ = fs::rename(&previous, target);
+            failed(error)
+        })
+    }
+}
+
+/// Makes `link` a link to the folder `dir`.
+pub fn link(dir: &Path, link: &Path) -> Result<()> {
+    std::path::absolute(dir).and_then(|dir| os::symlink(dir, link)).map_err(cannot("link to", dir))
+}
+
+/// Copies a folder's content, but for Git's own records, into a folder that may exist. Links stay links.
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    let mut pending = vec![(from.to_owned(), to.to_owned())];
+    let mut copy_all = || -> io::Result<()> {
+        fs::create_dir_all(to)?;
+        let destination = to.canonicalize()?;
+        while let Some((from, to)) = pending.pop() {
+            fs::create_dir_all(&to)?;
+            for entry in fs::read_dir(from)? {
+                let entry = entry?;
+                let (kind, source, copy) = (entry.file_type()?, entry.path(), to.join(entry.file_name()));
+                if entry.file_name() == ".git" {
+                    continue;
+                } else if kind.is_symlink() {
+                    os::symlink(fs::read_link(source)?, copy)?;
+                } else if kind.is_file() {
+                    fs::copy(source, copy)?;
+                } else if kind.is_dir() && source.canonicalize()? != destination {
+                    pending.push((source, copy));
+                }
+            }
+        }
+        Ok(())
+    };
+    copy_all().map_err(cannot("copy", from))
+}

@@ -1,0 +1,57 @@
+//! One working folder, with the user's settings.
+
+use std::path::{Path, PathBuf};
+
+use ferrosol_hcl::Diagnostics;
+
+use crate::hash::HashCache;
+use crate::net::Network;
+use crate::settings::Settings;
+use crate::{Environment, LOCK_FILE, LockFile, Result};
+
+/// Installs and finds the providers and modules of one working folder.
+pub struct Installer {
+    pub(crate) folder: PathBuf,
+    /// As the user gave it: relative to `folder`, or absolute.
+    pub(crate) data_dir: PathBuf,
+    pub(crate) environment: Environment,
+    pub(crate) settings: Settings,
+    pub(crate) lock_file: LockFile,
+    pub(crate) hashes: HashCache,
+    pub(crate) network: Network,
+    warnings: Diagnostics,
+}
+
+impl Installer {
+    /// Reads the CLI configuration and the lock file. `data_dir` is `.terraform`, unless `TF_DATA_DIR` moves it.
+    pub fn new(
+        folder: impl Into<PathBuf>,
+        data_dir: impl Into<PathBuf>,
+        environment: Environment,
+    ) -> Result<Self, Diagnostics> {
+        let folder = folder.into();
+        let mut warnings = Diagnostics::new();
+        let settings = Settings::load(&environment, &folder, &mut warnings);
+        let lock_file = warnings.ok(LockFile::read(&folder.join(LOCK_FILE))).unwrap_or_default();
+        if warnings.has_errors() {
+            return Err(warnings);
+        }
+        let hashes = HashCache::new(environment.cache_dir());
+        let network = Network::new(environment.clone(), settings.hosts.clone());
+        Ok(Self { folder, data_dir: data_dir.into(), environment, settings, lock_file, hashes, network, warnings })
+    }
+
+    /// What the user should hear about the CLI configuration, such as overridden providers.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.warnings
+    }
+
+    /// The lock file as it was when the installer was made.
+    pub fn lock_file(&self) -> &LockFile {
+        &self.lock_file
+    }
+
+    pub(crate) fn in_data_dir(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.folder.join(&self.data_dir).join(path)
+    }
+}

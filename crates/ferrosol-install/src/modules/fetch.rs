@@ -1,0 +1,131 @@
+//! Fetching a module's package from a folder, an archive or a web server.
+
+use std::path::Path;
+
+use ferrosol_hcl::Diagnostic;
+use md5::{Digest, Md5};
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
+
+use super::git;
+use super::source::{Package, Source, join_subdirs};
+use crate::archive::{self, Format, MODULE_BYTES};
+use crate::disk::{self, Staging};
+use crate::net::Document;
+use crate::{Installer, Observer, Result, hash};
+
+/// The header by which a server names a module's real source.
+pub const LOCATION_HEADER: &str = "X-Terraform-Get";
+const MAX_REFERRALS: usize = 10;
+
+impl Installer {
+    /// Puts a package in `staging`, and gives the folder in it that any referring servers named.
+    pub(super) fn fetch(&self, package: &Package, staging: &Staging, observer: &dyn Observer) -> Result<String> {
+        let (mut package, mut subdir) = (package.clone(), String::new());
+        for _ in 0..MAX_REFERRALS {
+            match (package.method(), format_of(&package)?) {
+                ("git", _) => git::clone(&package, staging)?,
+                ("file", format) => copy_local(&package, format, staging)?,
+                ("http" | "https", Some(format)) => {
+                    let (url, path) = (package.url_without(&["archive", "checksum"]), staging.scratch("archive"));
+                    let login = self.network.login_for(&url);
+                    self.network.download(&url, &login, &path, MODULE_BYTES, (&package.shown(), observer))?;
+                    unpack(&package, &path, format, staging)?;
+                }
+                ("http" | "https", None) => {
+                    let (next, outer) = self.referral(&package)?;
+                    (package, subdir) = (next, join_subdirs(&outer, &subdir)?);
+                    continue;
+                }
+                (other, _) => {
+                    let detail = format!("Ferrosol cannot fetch modules through {other}.");
+                    return Err(Diagnostic::error("Unsupported module source", detail)
+                        .with_hint("Use a registry, a Git repository, or an archive on disk or at an HTTP URL."));
+                }
+            }
+            return Ok(subdir);
+        }
+        Err(Diagnostic::error("Download failed", format!("{} refers onward too many times.", package.shown())))
+    }
+
+    /// Asks a URL that is not an archive where the module is.
+    fn referral(&self, package: &Package) -> Result<(Package, String)> {
+        let mut url = package.url_without(&["archive"]);
+        url.query_pairs_mut().append_pair("terraform-get", "1");
+        let document = self.network.get(&url, &self.network.login_for(&url))?;
+        let header = document.headers.get(LOCATION_HEADER).and_then(|value| value.to_str().ok());
+        let location = header.map(str::to_owned).or_else(|| meta_location(&String::from_utf8_lossy(&document.body)));
+        let hint = "If the URL is that of an archive, add its kind: ?archive=zip.";
+        follow(
+            &document,
+            &location.ok_or_else(|| document.invalid("does not say where the module is").with_hint(hint))?,
+        )
+    }
+}
+
+/// Reads a source that a server gave, which may be relative to its answer but may not name this machine's files.
+pub fn follow(document: &Document, location: &str) -> Result<(Package, String)> {
+    let is_relative = ["/", "./", "../"].iter().any(|prefix| location.starts_with(prefix));
+    let location = if is_relative { document.link(location)?.into() } else { location.to_owned() };
+    match Source::parse(&location) {
+        Ok(Source::Remote { package, subdir }) if package.method() != "file" => Ok((package, subdir)),
+        _ => Err(document.invalid("does not give a remote address for the module")),
+    }
+}
+
+/// The content of `<meta name="terraform-get" content="…">`.
+fn meta_location(page: &str) -> Option<String> {
+    let attribute = |tag: &str, name: &str| {
+        let value = tag.split_once(&format!("{name}="))?.1;
+        let quote = value.chars().next().filter(|quote| matches!(quote, '"' | '\''))?;
+        Some(value[1..].split_once(quote)?.0.replace("&amp;", "&"))
+    };
+    let mut tags = page.split("<meta").skip(1).filter_map(|rest| Some(rest.split_once('>')?.0));
+    attribute(tags.find(|tag| attribute(tag, "name").as_deref() == Some("terraform-get"))?, "content")
+}
+
+fn format_of(package: &Package) -> Result<Option<Format>> {
+    match package.parameter("archive").as_deref() {
+        None => Ok(Format::of(package.url.path())),
+        Some("false") => Ok(None),
+        Some(kind) => Format::of(&format!(".{kind}")).map(Some).ok_or_else(|| {
+            Diagnostic::error("Unsupported archive", format!("{kind:?} is not zip, tar, tar.gz, tar.bz2 or tar.xz."))
+        }),
+    }
+}
+
+/// A folder is linked to, so that edits to it apply at once.
+fn copy_local(package: &Package, format: Option<Format>, staging: &Staging) -> Result<()> {
+    let missing =
+        || Diagnostic::error("Module not found", format!("{} is not a folder or an archive.", package.shown()));
+    let path = package.url.to_file_path().map_err(|()| missing())?;
+    match format {
+        _ if path.is_dir() => disk::link(&path, &staging.package()),
+        Some(format) if path.is_file() => unpack(package, &path, format, staging),
+        _ => Err(missing()),
+    }
+}
+
+fn unpack(package: &Package, archive: &Path, format: Format, staging: &Staging) -> Result<()> {
+    if let Some(checksum) = package.parameter("checksum") {
+        let (kind, expected) = checksum.split_once(':').unwrap_or(("", &checksum));
+        let actual = match (kind, expected.len()) {
+            ("md5", _) | ("", 32) => {
+                hex::encode(Md5::digest(std::fs::read(archive).map_err(disk::cannot("read", archive))?))
+            }
+            ("sha1", _) | ("", 40) => hash::of_file(archive, &SHA1_FOR_LEGACY_USE_ONLY)?,
+            ("sha256", _) | ("", 64) => hash::of_file(archive, &SHA256)?,
+            ("sha512", _) | ("", 128) => hash::of_file(archive, &SHA512)?,
+            _ => {
+                return Err(Diagnostic::error(
+                    "Unsupported checksum",
+                    "Write md5, sha1, sha256 or sha512, a colon, and hex digits.",
+                ));
+            }
+        };
+        if !actual.eq_ignore_ascii_case(expected) {
+            let detail = format!("{} has the checksum {actual}, and not the one in its address.", package.shown());
+            return Err(Diagnostic::error("Module archive does not match its checksum", detail));
+        }
+    }
+    archive::unpack(archive, format, &staging.package(), MODULE_BYTES, &package.shown())
+}

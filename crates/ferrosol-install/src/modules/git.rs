@@ -1,0 +1,102 @@
+//! Fetching a repository with the `git` program, so that the user's own credentials and settings apply.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use ferrosol_hcl::Diagnostic;
+use tempfile::NamedTempFile;
+
+use super::source::Package;
+use crate::Result;
+use crate::disk::{self, Staging};
+
+/// Git sets these for its hooks. Left in place, they would turn our commands on the user's own repository.
+const REPOSITORY_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
+const SCHEMES: [&str; 6] = ["https", "http", "ssh", "git", "file", "git+ssh"];
+
+/// Checks out the package's `ref`, or the default branch, with its submodules.
+pub fn clone(package: &Package, staging: &Staging) -> Result<()> {
+    let invalid = |detail: &'static str| Diagnostic::error("Invalid module source", detail);
+    let reference = package.parameter("ref").filter(|name| !name.is_empty());
+    if reference.as_ref().is_some_and(|name| name.starts_with('-')) {
+        return Err(invalid("A Git ref cannot start with a dash."));
+    }
+    if !SCHEMES.contains(&package.url.scheme()) {
+        return Err(invalid("A Git URL starts with https://, http://, ssh://, git:// or file://."));
+    }
+    let depth = package.parameter("depth").map(|depth| depth.parse::<u32>()).transpose();
+    let depth = depth.map_err(|_| invalid("The depth must be a whole number."))?;
+    let depth = depth.filter(|&depth| depth > 0).map(|depth| format!("--depth={depth}"));
+    let key = package.parameter("sshkey").map(|key| key_file(&key)).transpose()?;
+
+    let dir = staging.package();
+    std::fs::create_dir(&dir).map_err(disk::cannot("create", &dir))?;
+    let git = Git { package, dir: &dir, key: key.as_ref().map(NamedTempFile::path) };
+    let url = package.url_without(&["ref", "depth", "sshkey"]);
+    match (&reference, &depth) {
+        // Fetching by name, unlike a shallow clone, takes a commit as well as a branch or a tag.
+        (Some(reference), Some(depth)) => {
+            git.run(&["init", "--quiet"])?;
+            git.run(&["remote", "add", "origin", url.as_str()])?;
+            git.run(&["fetch", "--quiet", depth, "origin", reference])?;
+            git.run(&["checkout", "--quiet", "FETCH_HEAD", "--"])?;
+        }
+        (None, Some(depth)) => git.run(&["clone", "--quiet", depth, "--", url.as_str(), "."])?,
+        (_, None) => {
+            git.run(&["clone", "--quiet", "--", url.as_str(), "."])?;
+            reference.iter().try_for_each(|reference| git.run(&["checkout", "--quiet", reference, "--"]))?;
+        }
+    }
+    if dir.join(".gitmodules").exists() {
+        git.run(&["submodule", "update", "--quiet", "--init", "--recursive"])
+    } else {
+        Ok(())
+    }
+}
+
+/// A private file that holds the key, and goes when it is dropped.
+fn key_file(encoded: &str) -> Result<NamedTempFile> {
+    let key = STANDARD.decode(encoded.replace(' ', "+"));
+    let key = key.map_err(|_| Diagnostic::error("Invalid module source", "The sshkey must be in base64."))?;
+    let written = NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file));
+    written.map_err(disk::cannot("write a key in", &std::env::temp_dir()))
+}
+
+struct Git<'a> {
+    package: &'a Package,
+    dir: &'a Path,
+    key: Option<&'a Path>,
+}
+
+impl Git<'_> {
+    fn run(&self, arguments: &[&str]) -> Result<()> {
+        let mut command = Command::new("git");
+        command.args(arguments).current_dir(self.dir).stdin(Stdio::null());
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        if let Some(key) = self.key {
+            command.env("FERROSOL_SSH_KEY", key).env("GIT_SSH_COMMAND", "ssh -i \"$FERROSOL_SSH_KEY\"");
+        }
+        let failed = |cause: &str| {
+            Diagnostic::error("Git could not fetch a module", format!("Cannot fetch {}: {cause}", self.package.shown()))
+        };
+        let output = command
+            .output()
+            .map_err(|error| failed(&format!("{error}.")).with_hint("Install git, and put it on the PATH."))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let url = &self.package.url;
+        let login = url.password().or(Some(url.username()).filter(|_| url.scheme().starts_with("http")));
+        let mut said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        for secret in login.into_iter().chain(url.query()).filter(|secret| !secret.is_empty()) {
+            said = said.replace(secret, "***");
+        }
+        Err(failed(&format!("git {} failed.\n{said}", arguments[0])))
+    }
+}

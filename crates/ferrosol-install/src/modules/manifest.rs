@@ -1,0 +1,67 @@
+//! `modules.json`: the record of installed modules, in the form that Terraform and OpenTofu share.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use ferrosol_hcl::Diagnostic;
+use ferrosol_lang::{ModuleRequest, Version};
+use serde::{Deserialize, Serialize};
+
+use crate::{Installer, Result, disk};
+
+const PATH: &str = "modules/modules.json";
+
+/// The records by their keys: the names of the calls that lead to a module, joined by dots.
+pub type Manifest = BTreeMap<String, Record>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Record {
+    pub key: String,
+    pub source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// From the working folder.
+    pub dir: PathBuf,
+}
+
+impl Record {
+    pub fn version(&self) -> Option<Version> {
+        self.version.as_ref()?.parse().ok()
+    }
+
+    pub fn has_version_for(&self, request: &ModuleRequest<'_>) -> bool {
+        request
+            .version
+            .as_ref()
+            .is_none_or(|wanted| self.version().is_some_and(|version| wanted.value.allows(&version)))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct File {
+    modules: Option<Vec<Record>>,
+}
+
+impl Installer {
+    pub(super) fn read_manifest(&self) -> Result<Manifest> {
+        let path = self.in_data_dir(PATH);
+        let Some(bytes) = disk::read_optional(&path)?.filter(|bytes| !bytes.is_empty()) else {
+            return Ok(Manifest::new());
+        };
+        let file: File = serde_json::from_slice(&bytes).map_err(|error| {
+            Diagnostic::error("The record of installed modules is damaged", format!("{}: {error}.", path.display()))
+                .with_hint("Run `ferrosol init` to install them again.")
+        })?;
+        let records = file.modules.into_iter().flatten().filter(|record| !record.key.is_empty());
+        Ok(records.map(|record| (record.key.clone(), record)).collect())
+    }
+
+    pub(super) fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
+        let root = Record { key: String::new(), source: String::new(), version: None, dir: ".".into() };
+        let file = File { modules: Some([root].into_iter().chain(manifest.values().cloned()).collect()) };
+        let path = self.in_data_dir(PATH);
+        disk::write(&path, &serde_json::to_vec(&file).map_err(|error| disk::cannot("write", &path)(error.into()))?)
+    }
+}

@@ -1,0 +1,57 @@
+//! Everything in this crate that depends on the operating system. It is written for Unix.
+
+use std::fs::{Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+pub use std::os::unix::fs::symlink;
+
+/// Text that changes whenever a file is written or replaced. Unlike `mtime`, `ctime` cannot be set back.
+pub fn identity(file: &Metadata) -> String {
+    let (modified, changed) = ((file.mtime(), file.mtime_nsec()), (file.ctime(), file.ctime_nsec()));
+    format!("{} {} {} {modified:?} {changed:?}", file.dev(), file.ino(), file.size())
+}
+
+/// When a file's [`identity`] last changed.
+pub fn changed_at(file: &Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32)
+}
+
+/// Whether only the current user can have written a file.
+pub fn is_own(file: &Metadata) -> bool {
+    file.uid() == rustix::process::geteuid().as_raw() && file.mode() & 0o022 == 0
+}
+
+/// Options that create a file with the usual permissions, and never follow a link.
+pub fn new_file(executable: bool) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true).mode(if executable { 0o755 } else { 0o644 });
+    options
+}
+
+/// The permissions of a file that anyone may read.
+pub fn readable() -> Permissions {
+    Permissions::from_mode(0o644)
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    let mode = path.metadata()?.mode();
+    if mode & 0o100 == 0 { std::fs::set_permissions(path, Permissions::from_mode(mode | 0o111)) } else { Ok(()) }
+}
+
+/// The system and processor, named as in package names.
+pub fn platform() -> (&'static str, &'static str) {
+    let system = match std::env::consts::OS {
+        "macos" => "darwin",
+        other => other,
+    };
+    let processor = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "x86" => "386",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    (system, processor)
+}

@@ -1,0 +1,149 @@
+//! The places that providers come from, and choosing among them.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use ferrosol_hcl::Diagnostic;
+use ferrosol_lang::{Constraints, Version};
+use ferrosol_model::addr::ProviderSource;
+use url::Url;
+
+use super::package::Offer;
+use super::{Build, folder, network_mirror, registry};
+use crate::{Installer, Observer, Result, net};
+
+/// A place to get providers from.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// The registry that a provider's address names.
+    #[default]
+    Registry,
+    Folder(PathBuf),
+    NetworkMirror(Url),
+}
+
+impl Origin {
+    pub fn network_mirror(url: &str) -> Result<Self, &'static str> {
+        let url = Url::parse(url).ok().filter(|url| url.scheme() == "https");
+        url.map(Self::NetworkMirror).ok_or("a network mirror's URL must start with https://")
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Registry => f.write_str("its registry"),
+            Self::Folder(dir) => dir.display().fmt(f),
+            Self::NetworkMirror(url) => f.write_str(&net::shown(url)),
+        }
+    }
+}
+
+/// What an origin says about a provider. It has no versions if it does not know the provider.
+#[derive(Default)]
+pub struct Listing {
+    pub versions: Vec<Version>,
+    pub warnings: Vec<String>,
+}
+
+impl Installer {
+    /// Where a provider is sought, in order. `plugin_dirs` replace all that the settings say.
+    pub(super) fn origins(&self, provider: &ProviderSource, plugin_dirs: &[PathBuf]) -> Vec<Origin> {
+        if !plugin_dirs.is_empty() {
+            return plugin_dirs.iter().map(|dir| Origin::Folder(self.folder.join(dir))).collect();
+        }
+        if let Some(methods) = &self.settings.methods {
+            return methods
+                .iter()
+                .filter(|method| method.serves(provider))
+                .map(|method| method.origin.clone())
+                .collect();
+        }
+        let mirrors = self.implied_mirrors().filter(|dir| !folder::packages(dir, provider).is_empty());
+        let origins: Vec<Origin> = mirrors.map(Origin::Folder).collect();
+        if origins.is_empty() { vec![Origin::Registry] } else { origins }
+    }
+
+    fn implied_mirrors(&self) -> impl Iterator<Item = PathBuf> {
+        let environment = &self.environment;
+        let own_data = environment.xdg("XDG_DATA_HOME", ".local/share");
+        let shared_data = environment.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share");
+        let own = [
+            Some(self.folder.join("terraform.d/plugins")),
+            environment.in_home(".terraform.d/plugins"),
+            own_data.as_ref().map(|dir| dir.join("terraform/plugins")),
+            own_data.as_ref().map(|dir| dir.join("opentofu/plugins")),
+        ];
+        own.into_iter().flatten().chain(std::env::split_paths(shared_data).map(|dir| dir.join("terraform/plugins")))
+    }
+
+    pub(super) fn listing(&self, origin: &Origin, provider: &ProviderSource) -> Result<Listing> {
+        let versions = match origin {
+            Origin::Registry => return registry::listing(&self.network, provider),
+            Origin::Folder(dir) => folder::packages(dir, provider).into_iter().map(|(version, ..)| version).collect(),
+            Origin::NetworkMirror(url) => network_mirror::versions(&self.network, url, provider)?,
+        };
+        Ok(Listing { versions, warnings: Vec::new() })
+    }
+
+    /// The newest version that any origin has and the constraints allow.
+    pub(super) fn newest(
+        &self,
+        origins: &[Origin],
+        provider: &ProviderSource,
+        wanted: &Constraints,
+        observer: &dyn Observer,
+    ) -> Result<Version> {
+        let mut versions = Vec::new();
+        for origin in origins {
+            let listing = self.listing(origin, provider)?;
+            versions.extend(listing.versions);
+            for warning in listing.warnings {
+                observer
+                    .warning(Diagnostic::warning(format!("The registry warns about {}", provider.short()), warning));
+            }
+        }
+        if let Some(version) = versions.iter().filter(|version| wanted.allows(version)).max() {
+            return Ok(version.clone());
+        }
+        let error = match versions.iter().max() {
+            None => Diagnostic::error("Provider not found", not_found(provider, origins)).with_hint(
+                "Check its source in required_providers. Each module that uses a provider outside the hashicorp \
+                 namespace must name it there; `ferrosol providers` shows which module asks for what.",
+            ),
+            Some(newest) => {
+                let wanted = if wanted.is_empty() { "a release".to_owned() } else { format!("\"{wanted}\"") };
+                let detail =
+                    format!("The configuration asks for {wanted} of {provider}. The newest on offer is {newest}.");
+                Diagnostic::error("No provider version fits", detail)
+                    .with_hint("`ferrosol providers` shows which module sets each constraint.")
+            }
+        };
+        Err(error)
+    }
+
+    /// The package from the first origin that has it.
+    pub(super) fn offer(&self, origins: &[Origin], build: Build<'_>) -> Result<Offer> {
+        for origin in origins {
+            let offer = match origin {
+                Origin::Registry => registry::offer(&self.network, &self.environment, build)?,
+                Origin::Folder(dir) => folder::offer(dir, build),
+                Origin::NetworkMirror(url) => network_mirror::offer(&self.network, url, build)?,
+            };
+            if let Some(offer) = offer {
+                return Ok(offer);
+            }
+        }
+        Err(Diagnostic::error("Provider package not found", not_found(build, origins)).with_hint(
+            "That version may be withdrawn, or not built for this platform. `ferrosol init -upgrade` chooses again.",
+        ))
+    }
+}
+
+fn not_found(what: impl fmt::Display, origins: &[Origin]) -> String {
+    if origins.is_empty() {
+        return format!("No method in the CLI configuration's provider_installation block includes {what}.");
+    }
+    let places: Vec<String> = origins.iter().map(Origin::to_string).collect();
+    format!("{what} is not in {}.", places.join(" or "))
+}
