@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Sourced by the checks that need an outside program. Programs are kept between runs.
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/ferrosol-ci
+
+# conda_program NAME VERSION: installs a program from conda-forge, and prints its path.
+conda_program() {
+  local dir=$tools/$1-$2
+  [[ -x $dir/bin/$1 ]] || micromamba create -y -q -p "$dir" -c conda-forge "$1=$2" >&2
+  echo "$dir/bin/$1"
+}
+
+# python_with PACKAGE VERSION: installs a library from PyPI, and prints the path of a Python that has it.
+python_with() {
+  local dir=$tools/$1-$2
+  if ! "$dir/bin/python" -c "import $1" 2>/dev/null; then
+    python3 -m venv "$dir"
+    "$dir/bin/pip" install -q "$1==$2" >&2
+  fi
+  echo "$dir/bin/python"
+}
+
+# Moves into a folder that is removed when the check ends.
+enter_scratch_folder() {
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch" || exit 1
+}
