@@ -40,7 +40,12 @@ class Project:
 
     def run(self, engine: str, command: str, status: int = 0) -> str:
         done = subprocess.run(
-            [engine, *command.split()], cwd=self.folder, env=self.environment, capture_output=True, text=True
+            [engine, *command.split()],
+            cwd=self.folder,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         assert done.returncode == status, f"{engine} {command}: exit {done.returncode}\n{done.stdout}{done.stderr}"
         assert TOKEN not in done.stdout + done.stderr

@@ -98,8 +98,10 @@ def tls_context(folder: Path) -> ssl.SSLContext:
     request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2"
     for arguments in (
         "-subj /CN=authority -keyout ca.key -out ca.pem",
-        "-subj /CN=registry -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key"
-        " -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1",
+        (
+            "-subj /CN=registry -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key"
+            " -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
+        ),
     ):
         subprocess.run(f"{request} {arguments}".split(), cwd=folder, capture_output=True, check=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

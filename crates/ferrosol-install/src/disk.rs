@@ -3,11 +3,15 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ferrosol_hcl::Diagnostic;
 use tempfile::TempDir;
 
 use crate::{Result, os};
+
+const STAGING_PREFIX: &str = ".ferrosol-staging-";
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Turns an I/O error into a diagnostic that names the action and the path.
 pub fn cannot<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diagnostic + 'a {
@@ -50,7 +54,8 @@ pub struct Staging(TempDir);
 impl Staging {
     /// `parent` must be on the same file system as the package's final place.
     pub fn new(parent: &Path) -> Result<Self> {
-        let made = fs::create_dir_all(parent).and_then(|()| TempDir::with_prefix_in(".staging-", parent));
+        remove_abandoned(parent);
+        let made = fs::create_dir_all(parent).and_then(|()| TempDir::with_prefix_in(STAGING_PREFIX, parent));
         made.map(Self).map_err(cannot("create a folder in", parent))
     }
 
@@ -74,6 +79,16 @@ impl Staging {
             let _ = fs::rename(&previous, target);
             failed(error)
         })
+    }
+}
+
+/// Removes the scratch folders of runs that were killed.
+fn remove_abandoned(parent: &Path) {
+    for dir in names(parent).iter().filter(|name| name.starts_with(STAGING_PREFIX)).map(|name| parent.join(name)) {
+        let age = dir.symlink_metadata().and_then(|dir| dir.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age.is_some_and(|age| age > ABANDONED_AFTER) {
+            let _ = fs::remove_dir_all(dir);
+        }
     }
 }
 

@@ -137,8 +137,9 @@ impl ModuleInstaller<'_> {
             if !record.dir.starts_with(&package) {
                 let detail =
                     format!("{} leads out of the package that this module was fetched in.", request.source.value);
-                return Err(Diagnostic::error("Module path leaves its package", detail)
-                    .with_hint("Fetch the whole package, and name the module's folder after //."));
+                let warning = Diagnostic::warning("Module path leaves its package", detail).at(&request.source.span);
+                self.observer
+                    .warning(warning.with_hint("Fetch the whole package, and name the module's folder after //."));
             }
             locked(&self.packages).insert(record.key.clone(), package);
         }

@@ -37,10 +37,10 @@ impl ModuleResolver for InstalledModules<'_> {
             let detail = format!("The installed version, {version}, is not one that this call allows.");
             return Err(changed("Module version has changed", detail));
         }
-        match request.local_dir() {
-            Some(dir) => Ok(Located { dir, version: None }),
-            None if !self.installer.folder.join(&record.dir).is_dir() => Err(Unresolved::NotInstalled),
-            None => Ok(Located { dir: record.dir.clone(), version: record.version() }),
+        let dir = request.local_dir().unwrap_or_else(|| record.dir.clone());
+        if !self.installer.folder.join(&dir).is_dir() {
+            return Err(Unresolved::NotInstalled);
         }
+        Ok(Located { dir, version: record.version() })
     }
 }

@@ -20,12 +20,13 @@ use source::Source;
 /// Reads a call's source, and checks that it goes with the call's version.
 fn source_of(request: &ModuleRequest<'_>) -> Result<Source> {
     let source = Source::parse(request.source.value).map_err(|error| error.at(&request.source.span))?;
-    match &request.version {
-        Some(version) if !matches!(source, Source::Registry { .. }) => {
-            Err(Diagnostic::error("Invalid module version", "Only a module from a registry has versions.")
-                .at(&version.span)
-                .with_hint("Remove the version. For a Git source, end the address with ?ref=TAG."))
-        }
-        _ => Ok(source),
+    if request.version.is_some() && !matches!(source, Source::Registry { .. }) {
+        return Err(Diagnostic::error(
+            "Invalid module source",
+            "This call has a version, so it needs a registry address.",
+        )
+        .at(&request.source.span)
+        .with_hint("Remove the version. For a Git source, end the address with ?ref=TAG."));
     }
+    Ok(source)
 }

@@ -7,7 +7,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::Constraints;
 use ferrosol_model::addr::ProviderSource;
 
-use super::package::{Location, differs_from_lock};
+use super::package::differs_from_lock;
 use super::{Build, LockReport, Origin, Platform, Requirements, all_of, check_address, folder};
 use crate::disk::{self, Staging};
 use crate::{Event, Installer, LOCK_FILE, Lock, LockFile, Observer, Result, Trust, parallel};
@@ -168,8 +168,8 @@ impl Installer {
         }
 
         let offer = self.offer(origins, build)?;
-        // A mirror's folder is linked to, which leaves nothing to cache. A read-only cache is passed over.
-        let cache = cache.filter(|cache| !matches!(offer.location, Location::Folder(_)) && Staging::new(cache).is_ok());
+        // A read-only cache is passed over.
+        let cache = cache.filter(|cache| Staging::new(cache).is_ok());
         let package = self.stage(build, offer, cache.unwrap_or(&root), observer)?;
         if !hashes.is_empty() && !package.has_one_of(hashes) {
             return Err(differs_from_lock(build));

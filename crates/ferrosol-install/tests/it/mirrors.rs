@@ -87,6 +87,19 @@ fn the_lock_file_follows_what_is_needed_unless_it_is_read_only() {
 }
 
 #[test]
+fn what_a_killed_run_left_is_removed_once_it_is_old() {
+    let folder = with_mirror();
+    folder.stock("mirror", DEMO, "1.0.0");
+    for name in ["old", "running"] {
+        folder.write(&format!(".terraform/providers/.ferrosol-staging-{name}/package.zip"), "");
+    }
+    let old = std::fs::File::open(folder.path(".terraform/providers/.ferrosol-staging-old")).unwrap();
+    old.set_modified(std::time::UNIX_EPOCH).unwrap();
+    folder.init(&needs(&[(DEMO, "")])).unwrap();
+    assert_eq!(folder.list(".terraform/providers"), [".ferrosol-staging-running", "example.com"]);
+}
+
+#[test]
 fn methods_pool_their_versions_and_exclusion_wins() {
     let folder = Folder::new();
     folder.configure(

@@ -27,7 +27,7 @@ fn local_calls_are_recorded_as_the_peers_do_and_need_init_when_they_change() {
     folder.write("main.tf", call("m", "./b", ""));
     fails(folder.load(), "main.tf:2,12-17: Module source has changed");
     folder.write("main.tf", call("m", "./b", "version = \"1.0.0\""));
-    fails(folder.get(false), "main.tf:3,");
+    fails(folder.get(false), "main.tf:2,12-17: Invalid module source");
     fails(folder.get_one("./absent"), "absent is not a folder");
     fails(folder.get_one("b"), "write \"./b\"");
     fails(folder.get_one("hg::file:///absent"), "through hg");
@@ -117,8 +117,9 @@ fn a_web_server_may_refer_to_the_real_source_but_not_to_local_files() {
     folder.write("home/.netrc", "machine other login a password b\nmachine 127.0.0.1\n login me\n password pw\n");
     assert_eq!(folder.get_one(&format!("{}/header", server.url)).unwrap(), "# found");
     assert_eq!(server.take_requests()[0].1.as_deref(), Some("Basic bWU6cHc="));
+    folder.get_one(&format!("{}/header//out", server.url)).unwrap();
+    assert!(folder.log.take().contains("Module path leaves its package"));
     for (path, cause) in [
-        ("header//out", "leaves its package"),
         ("local", "remote address"),
         ("loop", "too many times"),
         ("silent", "?archive=zip"),
