@@ -1,1 +1,30 @@
-//! Planning and applying.
+//! Validating, planning and applying. Internal to Ferrosol: its API may change in any release.
+//!
+//! The engine reaches the world only through the traits in [`Engine`], so it runs the same on plugins and on
+//! in-memory providers. It needs a multi-threaded Tokio runtime whose threads have stacks of 16 MiB or more.
+
+mod apply;
+mod builtin;
+mod dag;
+mod engine;
+mod event;
+mod graph;
+mod host;
+mod inspect;
+mod lifecycle;
+mod plan;
+mod providers;
+mod schedule;
+mod secrets;
+mod trace;
+mod validate;
+mod walk;
+
+pub use apply::{Applied, ApplyOptions};
+pub use builtin::{BuiltIn, RemoteStates};
+pub use engine::{Engine, Folders};
+pub use event::{Activity, Event, Observer, Step};
+pub use graph::{Outline, OutlineNode};
+pub use host::{Command, Interrupt, Overrides, ProviderFactory, Recorder, Shell};
+pub use inspect::RootScope;
+pub use plan::{PlanOptions, Planned};

@@ -1,0 +1,259 @@
+//! Creating, updating and reading: evaluate, plan again, check against the saved plan, apply, check, record.
+
+use std::sync::Arc;
+
+use ferrosol_change::check_compatible;
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::decl::When;
+use ferrosol_model::addr::DeposedKey;
+use ferrosol_model::plan::{Action, ResourceChange};
+use ferrosol_model::state::{self, Object, Slot, StateUpdate};
+use ferrosol_provider::{Applied, ApplyRequest, Reply};
+use ferrosol_value::Value;
+use tokio::sync::SemaphorePermit;
+
+use super::Applier;
+use super::order::{Operation, prior_of};
+use crate::Activity;
+use crate::lifecycle::{Diff, Instance, decode, describe, first_name, marked, value_of};
+use crate::schedule::{Failed, Outcome};
+use crate::walk::Place;
+
+impl Applier {
+    pub(super) async fn make(&self, operation: &Operation, permit: SemaphorePermit<'_>) -> Outcome {
+        let (walk, change) = (&self.walk, &self.plan.changes[operation.change]);
+        let place = walk.ok(walk.place_of(operation.node, &change.address).ok_or_else(|| {
+            let detail = format!("The plan has {}, but count or for_each now leaves it out.", change.address);
+            let error = Diagnostic::error("Instances changed since the plan", detail);
+            error.at(walk.graph.span_of(operation.node)).with_hint("Plan again.")
+        }))?;
+        let instance = walk.ok(walk.instance_at(place))?;
+        walk.ok(walk.check_preconditions(place))?;
+        let config = walk.ok(instance.configuration(&walk.scope_at(place)))?;
+        let value = match change.action {
+            Action::Read => self.read(&instance, place, &config).await?,
+            _ => self.create_or_update(&instance, place, operation, &config, permit).await?,
+        };
+        walk.set_value_at(place, value.clone());
+        walk.ok(walk.check_postconditions(place, &value))
+    }
+
+    async fn read(&self, instance: &Instance<'_>, place: Place, config: &Value) -> Outcome<Value> {
+        let read = async {
+            check_known(instance, config)?;
+            instance.validate(config).await?;
+            Ok::<_, Diagnostics>(instance.read(config).await?.ok())
+        };
+        let object = match (read.await, instance.declared.and_then(|data| data.check)) {
+            (Err(errors), Some(check)) => {
+                self.walk.fail_check_read(place, check, errors);
+                None
+            }
+            (read, _) => self.walk.ok(read)?,
+        };
+        let Some(object) = object else { return Ok(instance.unread(config)) };
+        let value = marked(instance.schema, &object);
+        self.record_objects(instance, vec![(None, Some(Arc::new(object)))]).await?;
+        Ok(value)
+    }
+
+    pub(super) async fn record_objects(
+        &self,
+        instance: &Instance<'_>,
+        slots: Vec<(Slot, Option<Arc<Object>>)>,
+    ) -> Outcome {
+        let (addr, provider) = (instance.address.clone(), instance.provider_address.clone());
+        self.record(StateUpdate::Objects { addr, provider, slots }).await
+    }
+
+    pub(super) async fn record_start(&self, instance: &Instance<'_>, operation: state::Operation) -> Outcome {
+        self.record(StateUpdate::Started { addr: instance.address.clone(), slot: instance.deposed.clone(), operation })
+            .await
+    }
+
+    async fn create_or_update(
+        &self,
+        instance: &Instance<'_>,
+        place: Place,
+        operation: &Operation,
+        config: &Value,
+        permit: SemaphorePermit<'_>,
+    ) -> Outcome<Value> {
+        let (walk, change) = (&self.walk, &self.plan.changes[operation.change]);
+        let stored = prior_of(&self.plan, change);
+        let prior =
+            stored.filter(|_| change.action == Action::Update).map(|it| decode(instance.schema, &change.address, it));
+        let prior = walk.ok(prior.transpose())?;
+        let diff = walk.ok(final_plan(instance, change, prior.as_deref(), config).await)?;
+        let (activity, kind) = match prior {
+            Some(_) => (Activity::Update, state::Operation::Update),
+            None => (Activity::Create, state::Operation::Create),
+        };
+
+        let deposal = operation.deposal.as_ref().zip(stored);
+        if let Some((key, old)) = deposal {
+            self.record_objects(instance, vec![(Some(key.clone()), Some(Arc::clone(old))), (None, None)]).await?;
+        }
+        let timer = instance.start(activity, prior.is_some().then_some(&change.before));
+        let (made, mut outcome) = match self.record_start(instance, kind).await {
+            Ok(()) => self.call_provider(instance, prior.as_deref(), config, diff).await,
+            Err(Failed) => (None, Err(Failed)),
+        };
+        let Some(mut made) = made else {
+            _ = self.record_objects(instance, unchanged(prior, deposal)).await;
+            timer.finish(None, true);
+            return Err(Failed);
+        };
+
+        made.dependencies = Arc::clone(self.dependencies.addresses(place.node));
+        made.create_before_destroy = self.dependencies.creates_first(place.node);
+        let value = marked(instance.schema, &made);
+        let provisioners = instance.declared.map_or(&[][..], |declared| &declared.provisioners);
+        if outcome.is_ok() && prior.is_none() && provisioners.iter().any(|it| it.when == When::Create) {
+            // If the run dies in a provisioner, the object is in the state, and the next plan replaces it.
+            outcome = self
+                .record_objects(instance, vec![(None, Some(Arc::new(Object { tainted: true, ..made.clone() })))])
+                .await;
+            walk.set_value_at(place, value.clone());
+            if outcome.is_ok() {
+                let scope = walk.scope_at(place).unplanned().with_object(&value);
+                outcome = self.provision(instance, provisioners, When::Create, &scope).await;
+            }
+        }
+        made.tainted = outcome.is_err() && prior.is_none();
+        // The next object need not wait for the disk.
+        drop(permit);
+        let outcome = self.record_objects(instance, vec![(None, Some(Arc::new(made)))]).await.and(outcome);
+        timer.finish(Some(&value), outcome.is_err());
+        outcome.map(|()| value)
+    }
+
+    /// Applies the final plan. An object may come along with errors, and must be kept all the same.
+    async fn call_provider(
+        &self,
+        instance: &Instance<'_>,
+        prior: Option<&Object>,
+        config: &Value,
+        diff: Diff,
+    ) -> (Option<Object>, Outcome) {
+        let paths = config.sensitive_paths();
+        if let Some(prior) = prior.filter(|prior| value_of(prior).known_equal(&diff.planned.value) == Some(true)) {
+            // Only marks differ, or the change has come to nothing.
+            return (Some(instance.to_store(instance.for_provider(prior), &paths, None)), Ok(()));
+        }
+        let before = prior.map_or_else(|| instance.null(), |prior| marked(instance.schema, prior));
+        let mut request = ApplyRequest::new(instance.type_name(), before.unmarked_deep(), diff.config, diff.planned);
+        request.provider_meta.clone_from(&instance.provider_meta);
+        let Reply { value: applied, diagnostics } = instance.provider.apply(request).await;
+
+        let mut errors = instance.heard(&diagnostics, &[config, &before, &diff.after]);
+        let applied = applied.filter(|applied| !applied.object.value.is_null() && applied.object.value.is_known());
+        let Some(mut applied) = applied else {
+            if errors.is_empty() {
+                errors.push(
+                    instance
+                        .provider_fault("Provider produced inconsistent result after apply", "It returned no object."),
+                );
+            }
+            return (None, Err(self.walk.fail(errors)));
+        };
+        let conforms = applied.object.value.ty().conforms_to(instance.schema.implied_type());
+        errors.ok(instance.check_returned(&applied.object.value));
+        if errors.is_empty() {
+            errors.ok(check_result(instance, &diff.after, &applied));
+        }
+        if conforms {
+            applied.object.value = ferrosol_change::null_write_only(instance.block(), &applied.object.value);
+        }
+        (conforms.then(|| instance.to_store(applied.object, &paths, None)), self.walk.ok(errors.into_result(())))
+    }
+}
+
+/// The objects of an instance whose operation made nothing: a deposed one becomes current again.
+fn unchanged(
+    prior: Option<Arc<Object>>,
+    deposal: Option<(&DeposedKey, &Arc<Object>)>,
+) -> Vec<(Slot, Option<Arc<Object>>)> {
+    match deposal {
+        Some((key, old)) => vec![(None, Some(Arc::clone(old))), (Some(key.clone()), None)],
+        None => vec![(None, prior)],
+    }
+}
+
+fn check_known(instance: &Instance<'_>, config: &Value) -> Result<(), Diagnostic> {
+    let Some((name, _)) = config.as_entries().into_iter().flatten().find(|(_, value)| value.has_unknown()) else {
+        return Ok(());
+    };
+    let detail =
+        format!("The argument {name:?} of {} is still unknown, as what it reads was not applied.", instance.address);
+    let error = Diagnostic::error("Configuration is still unknown", detail).at(instance.declared.map(|it| &it.span));
+    Err(error.with_hint("Plan again, without -target or -exclude."))
+}
+
+/// Plans again now that all is known, and checks that this is what was approved.
+async fn final_plan(
+    instance: &Instance<'_>,
+    saved: &ResourceChange,
+    prior: Option<&Object>,
+    config: &Value,
+) -> Result<Diff, Diagnostics> {
+    check_known(instance, config)?;
+    instance.validate(config).await?;
+    let diff = instance.diff_in_place(prior, config, saved.private.clone()).await?;
+    const SUMMARY: &str = "Provider produced inconsistent final plan";
+    if let Some(path) = diff.replace_paths.first() {
+        let what = format!("An update was approved, but it now wants a replacement because of {:?}.", first_name(path));
+        return Err(instance.provider_fault(SUMMARY, &what).into());
+    }
+    let approved = saved.after.unmarked_deep();
+    let breaches = check_compatible(instance.block(), &approved, &diff.planned.value);
+    if breaches.is_empty() {
+        return Ok(diff);
+    }
+
+    let what = describe(&breaches, &[&saved.after, &diff.after]);
+    // If the provider only repeats its configuration, the fault lies with what the configuration reads.
+    let is_as_configured = |breach: &ferrosol_change::Breach| {
+        let name = first_name(&breach.path);
+        diff.config
+            .get(name)
+            .is_some_and(|configured| !configured.is_null() && Some(configured) == diff.planned.value.get(name))
+    };
+    if !breaches.iter().all(is_as_configured) {
+        return Err(instance.provider_fault(SUMMARY, &what).into());
+    }
+    let detail = format!("The arguments of {} are not those that were approved.\n\n{what}", instance.address);
+    let hint = "Its provider is not at fault: something that these arguments read came out other than planned, most \
+                likely by the fault of that resource's provider. Plan again.";
+    let error = Diagnostic::error("Configuration changed since the plan", detail).with_hint(hint);
+    Err(instance.mentioning_place(error).with_address(&instance.address).into())
+}
+
+fn check_result(instance: &Instance<'_>, planned: &Value, applied: &Applied) -> Result<(), Diagnostic> {
+    let result = &applied.object.value;
+    if let Some((name, _)) = result.as_entries().into_iter().flatten().find(|(_, value)| value.has_unknown()) {
+        let what = format!("The attribute {name:?} is still unknown after apply; it is saved as null.");
+        return Err(instance.provider_fault("Provider returned invalid result object after apply", &what));
+    }
+    if applied.legacy && !tracing::enabled!(tracing::Level::WARN) {
+        return Ok(());
+    }
+    let breaches = check_compatible(instance.block(), &planned.unmarked_deep(), result);
+    match (breaches.is_empty(), applied.legacy) {
+        (true, _) => {}
+        (false, true) => {
+            tracing::warn!(
+                "tolerating a legacy provider's result for {}:\n{}",
+                instance.address,
+                describe(&breaches, &[planned])
+            );
+        }
+        (false, false) => {
+            return Err(instance.provider_fault(
+                "Provider produced inconsistent result after apply",
+                &describe(&breaches, &[planned]),
+            ));
+        }
+    }
+    Ok(())
+}

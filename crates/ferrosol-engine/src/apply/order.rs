@@ -1,0 +1,326 @@
+//! The order of an apply: a pure function from the graph and the plan to tasks and what each waits for.
+//!
+//! Making an object waits for what its block refers to. Removing one goes the other way, by the dependencies that the
+//! state records. Operations meet at joins, so the edges grow with their number and not with its square.
+
+use std::sync::Arc;
+
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_model::addr::{ConfigResource, DeposedKey, InstanceKey, ModuleInstance};
+use ferrosol_model::plan::{Action, ActionReason, Plan, ResourceChange};
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use crate::dag;
+use crate::graph::{Dependencies, Graph, NodeId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    /// Create, update or read.
+    Make,
+    /// Delete before anything that it is linked with is made.
+    RemoveFirst,
+    /// Delete afterwards: `create_before_destroy`.
+    RemoveLast,
+    Forget,
+}
+
+/// A change, or one half of a replacement.
+#[derive(Debug)]
+pub struct Operation {
+    pub node: NodeId,
+    /// An index into the plan's changes.
+    pub change: usize,
+    pub part: Part,
+    /// For both halves of a replacement that creates first: where the old object waits meanwhile.
+    pub deposal: Option<DeposedKey>,
+}
+
+/// The tasks are the graph's nodes, then the operations, then joins.
+pub struct Order {
+    pub operations: Vec<Operation>,
+    pub needs: Vec<Vec<usize>>,
+}
+
+/// How readily an edge is given up to break a cycle. The last goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    /// One object was made with another, so it must go first.
+    Recorded,
+    /// It follows from the new configuration, or orders a removal against a making.
+    Preferred,
+    /// A provider may be configured from the very object that would have to wait.
+    BetweenProviders,
+}
+
+/// A set of operations: none starts before `start`, and `done` waits for all.
+#[derive(Clone, Copy)]
+struct Gates {
+    start: usize,
+    done: usize,
+}
+
+/// The operations of one resource in one module instance that are ordered alike.
+struct Cohort<'a> {
+    node: NodeId,
+    module: &'a ModuleInstance,
+    part: Part,
+    dependencies: &'a [ConfigResource],
+    /// Those among them that the previous run had recorded.
+    recorded: &'a [ConfigResource],
+    tasks: Vec<usize>,
+}
+
+struct Builder<'a> {
+    graph: &'a Graph,
+    plan: &'a Plan,
+    order: Order,
+    /// Each edge that may be given up: the task, its need, and the edge's strength.
+    weak: Vec<(usize, usize, Strength)>,
+}
+
+impl Order {
+    pub fn of(graph: &Graph, dependencies: &Dependencies, plan: &Plan) -> Result<Self, Diagnostics> {
+        let operations = operations(graph, plan)?;
+        let mut needs = graph.needs.clone();
+        needs.resize(needs.len() + operations.len(), Vec::new());
+        let mut builder = Builder { graph, plan, order: Self { operations, needs }, weak: Vec::new() };
+        builder.follow_references();
+        if builder.order.operations.iter().any(|it| matches!(it.part, Part::RemoveFirst | Part::RemoveLast)) {
+            builder.order_within_instances();
+            builder.order_removals(dependencies);
+        }
+        builder.break_cycles()
+    }
+
+    pub fn operation(&self, graph: &Graph, task: usize) -> Option<&Operation> {
+        self.operations.get(task.checked_sub(graph.nodes.len())?)
+    }
+
+    /// A task's name, for messages; a join has none.
+    pub fn label(&self, graph: &Graph, plan: &Plan, task: usize) -> Option<String> {
+        let Some(operation) = self.operation(graph, task) else {
+            return (task < graph.nodes.len()).then(|| graph.label(task));
+        };
+        let address = &plan.changes[operation.change].address;
+        Some(if operation.part == Part::Make { address.to_string() } else { format!("{address} (destroy)") })
+    }
+}
+
+fn operations(graph: &Graph, plan: &Plan) -> Result<Vec<Operation>, Diagnostic> {
+    let mut operations = Vec::new();
+    for (index, change) in plan.changes.iter().enumerate().filter(|(_, change)| change.action != Action::NoOp) {
+        let node = *graph.by_address.get(&change.address.config()).ok_or_else(|| {
+            Diagnostic::error(
+                "Invalid plan",
+                format!("Neither its configuration nor its state has {}.", change.address),
+            )
+        })?;
+        let goes_last =
+            || change.deposed.is_some() || prior_of(plan, change).is_some_and(|it| it.create_before_destroy);
+        let parts: &[Part] = match change.action {
+            Action::DeleteThenCreate => &[Part::RemoveFirst, Part::Make],
+            Action::CreateThenDelete => &[Part::Make, Part::RemoveLast],
+            Action::Delete if goes_last() => &[Part::RemoveLast],
+            Action::Delete => &[Part::RemoveFirst],
+            Action::Forget => &[Part::Forget],
+            _ => &[Part::Make],
+        };
+        let deposal = (change.action == Action::CreateThenDelete).then(DeposedKey::random);
+        operations.extend(parts.iter().map(|part| Operation {
+            node,
+            change: index,
+            part: *part,
+            deposal: deposal.clone(),
+        }));
+    }
+
+    // What a late removal depends on must outlast it, so its deletion is late too.
+    let late = operations
+        .iter()
+        .filter(|it| it.part == Part::RemoveLast)
+        .filter_map(|it| prior_of(plan, &plan.changes[it.change]));
+    let mut lists = HashSet::default();
+    let late = late.filter(|object| lists.insert(Arc::as_ptr(&object.dependencies)));
+    let outlasting: HashSet<_> =
+        late.flat_map(|it| it.dependencies.iter()).filter_map(|it| graph.by_address.get(it)).collect();
+    for operation in operations.iter_mut().filter(|it| plan.changes[it.change].action == Action::Delete) {
+        if outlasting.contains(&operation.node) {
+            operation.part = Part::RemoveLast;
+        }
+    }
+    Ok(operations)
+}
+
+pub fn prior_of<'a>(plan: &'a Plan, change: &ResourceChange) -> Option<&'a Arc<ferrosol_model::state::Object>> {
+    plan.prior_state.instance(&change.address)?.object(change.deposed.as_ref())
+}
+
+impl<'a> Builder<'a> {
+    fn join(&mut self, needs: Vec<usize>) -> usize {
+        self.order.needs.push(needs);
+        self.order.needs.len() - 1
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = (usize, &Operation, &'a ResourceChange)> {
+        let (first, changes) = (self.graph.nodes.len(), &self.plan.changes);
+        self.order.operations.iter().enumerate().map(move |(index, it)| (first + index, it, &changes[it.change]))
+    }
+
+    /// What reads a resource waits until all of it is made, or just one instance if a literal key names that.
+    fn follow_references(&mut self) {
+        let graph = self.graph;
+        let named: HashSet<_> = graph.keyed_needs.iter().flatten().map(|(node, key)| (*node, key)).collect();
+        let mut made = IndexMap::<NodeId, Vec<usize>>::new();
+        let mut made_at = HashMap::<(NodeId, &InstanceKey), Vec<usize>>::default();
+        let (mut edges, mut check_reads, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for (task, operation, change) in self.tasks() {
+            if change.reason == Some(ActionReason::ReadBecauseCheckNested) { &mut check_reads } else { &mut others }
+                .push(task);
+            if operation.part == Part::Make {
+                edges.push((task, operation.node));
+                made.entry(operation.node).or_default().push(task);
+                if named.contains(&(operation.node, &change.address.key)) {
+                    made_at.entry((operation.node, &change.address.key)).or_default().push(task);
+                }
+            } else if operation.part != Part::Forget {
+                edges.extend(graph.provider_of(operation.node).map(|provider| (task, provider.node)));
+            }
+        }
+        let made: HashMap<_, _> = made.into_iter().map(|(node, tasks)| (node, self.join(tasks))).collect();
+        for node in graph.ids() {
+            for (&need, &all) in graph.needs[node].iter().filter_map(|need| made.get_key_value(need)) {
+                let keys = graph.keyed_needs[node].iter().filter(|(keyed, _)| *keyed == need);
+                let named: Option<Vec<_>> = keys.map(|(_, key)| made_at.get(&(need, key))).collect();
+                match named.filter(|named| !named.is_empty()) {
+                    Some(named) => self.order.needs[node].extend(named.into_iter().flatten()),
+                    None => self.order.needs[node].push(all),
+                }
+            }
+        }
+        edges.into_iter().for_each(|(task, need)| self.order.needs[task].push(need));
+        // A check looks at the outcome of the whole apply.
+        if !check_reads.is_empty() {
+            let all = self.join(others);
+            self.weak.extend(check_reads.into_iter().map(|task| (task, all, Strength::BetweenProviders)));
+        }
+    }
+
+    /// The halves of a replacement, and the deposed objects that wait for their successor.
+    fn order_within_instances(&mut self) {
+        let tasks: Vec<_> =
+            self.tasks().map(|(task, it, change)| (task, it.part, it.change, &change.address)).collect();
+        for instance in tasks.chunk_by(|one, other| one.3 == other.3) {
+            let Some(&(make, _, change, _)) = instance.iter().find(|it| it.1 == Part::Make) else { continue };
+            for &(task, part, of, _) in instance {
+                match part {
+                    Part::RemoveFirst => self.order.needs[make].push(task),
+                    Part::RemoveLast if of == change => self.order.needs[task].push(make),
+                    Part::RemoveLast => self.weak.push((task, make, Strength::Preferred)),
+                    Part::Make | Part::Forget => {}
+                }
+            }
+        }
+    }
+
+    fn cohorts(&self, dependencies: &'a Dependencies) -> Vec<Cohort<'a>> {
+        let mut cohorts = IndexMap::<_, Cohort<'a>, foldhash::fast::RandomState>::default();
+        for (task, operation, change) in self.tasks().filter(|(_, it, _)| it.part != Part::Forget) {
+            let (node, module, part) = (operation.node, &change.address.module, operation.part);
+            let previous =
+                self.plan.previous_state.instance(&change.address).and_then(|it| it.object(change.deposed.as_ref()));
+            let recorded = previous.map_or(&[][..], |object| &object.dependencies);
+            let dependencies = prior_of(self.plan, change).map_or(dependencies.addresses(node), |it| &it.dependencies);
+            let cohort = || Cohort { node, module, part, dependencies, recorded, tasks: Vec::new() };
+            cohorts.entry((node, module, part, dependencies, recorded)).or_insert_with(cohort).tasks.push(task);
+        }
+        cohorts.into_values().collect()
+    }
+
+    fn gates(&mut self, members: impl Iterator<Item = Gates>) -> Gates {
+        let gates = Gates { start: self.join(Vec::new()), done: self.join(Vec::new()) };
+        for member in members {
+            self.order.needs[member.start].push(gates.start);
+            self.order.needs[gates.done].push(member.done);
+        }
+        gates
+    }
+
+    fn order_removals(&mut self, dependencies: &'a Dependencies) {
+        let graph = self.graph;
+        let cohorts = self.cohorts(dependencies);
+        let each = |tasks: &[usize]| tasks.iter().map(|task| Gates { start: *task, done: *task }).collect::<Vec<_>>();
+        let gates: Vec<_> = cohorts.iter().map(|cohort| self.gates(each(&cohort.tasks).into_iter())).collect();
+
+        // A resource as its dependants see it: all of it, or from within its module, only what is in that instance.
+        let mut groups = IndexMap::<_, Vec<Gates>, foldhash::fast::RandomState>::default();
+        for (cohort, gates) in cohorts.iter().zip(&gates) {
+            for module in [None, Some(cohort.module)] {
+                groups.entry((cohort.node, module, cohort.part)).or_default().push(*gates);
+            }
+        }
+        let groups: HashMap<_, _> =
+            groups.into_iter().map(|(key, members)| (key, self.gates(members.into_iter()))).collect();
+
+        let provider = |node| graph.resources[&node].provider;
+        for (cohort, ours) in cohorts.iter().zip(gates) {
+            let recorded: HashSet<_> = cohort.recorded.iter().collect();
+            for address in cohort.dependencies {
+                let Some(&other) = graph.by_address.get(address).filter(|other| **other != cohort.node) else {
+                    continue;
+                };
+                let module = cohort.module.is_instance_of(&address.module).then_some(cohort.module);
+                for part in [Part::Make, Part::RemoveFirst, Part::RemoveLast] {
+                    let Some(theirs) = groups.get(&(other, module, part)) else { continue };
+                    let (task, need) = match (cohort.part, part) {
+                        (Part::Make, Part::Make) => continue,
+                        (Part::Make, Part::RemoveFirst) | (Part::RemoveLast, Part::Make) => (ours.start, theirs.done),
+                        _ => (theirs.start, ours.done),
+                    };
+                    let strength =
+                        if provider(cohort.node) != provider(other) && self.configures_provider(dependencies, other) {
+                            Strength::BetweenProviders
+                        } else if cohort.part != Part::Make && part != Part::Make && recorded.contains(address) {
+                            Strength::Recorded
+                        } else {
+                            Strength::Preferred
+                        };
+                    self.weak.push((task, need, strength));
+                }
+            }
+        }
+    }
+
+    fn configures_provider(&self, dependencies: &Dependencies, resource: NodeId) -> bool {
+        self.graph.providers.iter().any(|provider| dependencies.upstream(provider.node).any(|it| it == resource))
+    }
+
+    /// Adds the weak edges, less the weakest of those that lie on each cycle.
+    fn break_cycles(mut self) -> Result<Order, Diagnostics> {
+        // Without them the tasks follow the graph, which has no cycle.
+        if self.weak.is_empty() {
+            return Ok(self.order);
+        }
+        loop {
+            let mut needs = self.order.needs.clone();
+            self.weak.iter().for_each(|(task, need, _)| needs[*task].push(*need));
+            let Err(cycles) = dag::sort(&needs) else { return Ok(Order { needs, ..self.order }) };
+            for cycle in cycles {
+                let members: HashSet<_> = cycle.iter().collect();
+                let is_on_cycle =
+                    |edge: &(usize, usize, Strength)| members.contains(&edge.0) && members.contains(&edge.1);
+                let weakest = self.weak.iter().filter(|edge| is_on_cycle(edge)).map(|edge| edge.2).max();
+                let weakest = weakest.filter(|it| *it > Strength::Recorded).ok_or_else(|| self.cycle_error(&cycle))?;
+                self.weak.retain(|edge| !is_on_cycle(edge) || edge.2 < weakest);
+            }
+        }
+    }
+
+    fn cycle_error(&self, cycle: &[usize]) -> Diagnostic {
+        const SHOWN: usize = 20;
+        let labels: Vec<_> =
+            cycle.iter().filter_map(|task| self.order.label(self.graph, self.plan, *task)).take(SHOWN).collect();
+        let detail = format!("These changes wait for each other, so none can be first:\n  {}", labels.join("\n  "));
+        Diagnostic::error("Cycle", detail).with_hint("Apply them in two steps, with -target.")
+    }
+}

@@ -1,0 +1,56 @@
+//! A configuration, with all that is needed to run it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ferrosol_lang::Config;
+
+use crate::{Event, Interrupt, Observer, Overrides, ProviderFactory, RemoteStates, Shell};
+
+/// Make one with [`Engine::new`], then set the fields that matter. Clones are cheap.
+#[derive(Clone)]
+pub struct Engine {
+    pub config: Arc<Config>,
+    pub providers: Arc<dyn ProviderFactory>,
+    pub observer: Arc<dyn Observer>,
+    /// Without one, provisioners fail.
+    pub shell: Option<Arc<dyn Shell>>,
+    /// Without it, `terraform_remote_state` fails.
+    pub remote_states: Option<Arc<dyn RemoteStates>>,
+    pub overrides: Option<Arc<dyn Overrides>>,
+    pub interrupt: Interrupt,
+    /// How many objects are worked on at once.
+    pub parallelism: usize,
+    pub workspace: String,
+    pub folders: Folders,
+    /// Whether to send [`Event::Timed`].
+    pub timings: bool,
+}
+
+/// The folders that expressions can see.
+#[derive(Clone, Debug, Default)]
+pub struct Folders {
+    /// Where relative paths start; absolute.
+    pub base: PathBuf,
+    /// The value of `path.cwd`: where the command was typed.
+    pub original: PathBuf,
+    pub home: Option<PathBuf>,
+}
+
+impl Engine {
+    pub fn new(config: Arc<Config>, providers: Arc<dyn ProviderFactory>) -> Self {
+        Self {
+            config,
+            providers,
+            observer: Arc::new(|_: Event<'_>| {}),
+            shell: None,
+            remote_states: None,
+            overrides: None,
+            interrupt: Interrupt::default(),
+            parallelism: 10,
+            workspace: "default".to_owned(),
+            folders: Folders::default(),
+            timings: false,
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Progress, as the engine reports it.
+
+use std::time::{Duration, Instant};
+
+use ferrosol_model::addr::{AbsInstance, DeposedKey, ProviderSource};
+use ferrosol_value::Value;
+
+/// What is being done to an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Activity {
+    Refresh,
+    Import,
+    /// Asking the provider for a plan. The peers do not show it.
+    Plan,
+    /// Reading a data source.
+    Read,
+    Create,
+    Update,
+    /// It includes the destroy provisioners, as `Create` does the others.
+    Delete,
+    Forget,
+    Provision,
+    Open,
+    Renew,
+    Close,
+}
+
+/// One activity on one object.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    pub activity: Activity,
+    pub address: &'a AbsInstance,
+    pub deposed: Option<&'a DeposedKey>,
+    pub provider: &'a ProviderSource,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// `id` is the name and value of the attribute that identifies the object, unless that is sensitive.
+    Started { step: Step<'a>, id: Option<(&'a str, &'a str)> },
+    /// A change is reported as finished only once it is recorded.
+    Finished { step: Step<'a>, id: Option<(&'a str, &'a str)>, elapsed: Duration, failed: bool },
+    /// A line from a `local-exec` provisioner, or about it.
+    Output { address: &'a AbsInstance, line: &'a str },
+    /// A walk has ended. `critical_path` is the chain of steps that ended last, each with its own time.
+    /// Sent only if [`crate::Engine::timings`] is set.
+    Timed { phase: &'static str, elapsed: Duration, critical_path: &'a [(String, Duration)] },
+}
+
+/// Receives events, on any thread. It must not block for long.
+pub trait Observer: Send + Sync {
+    fn observe(&self, event: Event<'_>);
+}
+
+impl<F: Fn(Event<'_>) + Send + Sync> Observer for F {
+    fn observe(&self, event: Event<'_>) {
+        self(event);
+    }
+}
+
+/// A step that has been reported as started.
+pub(crate) struct Timer<'a> {
+    observer: &'a dyn Observer,
+    step: Step<'a>,
+    began: Instant,
+}
+
+impl<'a> Timer<'a> {
+    /// `object` must carry its marks.
+    pub fn start(observer: &'a dyn Observer, step: Step<'a>, object: Option<&Value>) -> Self {
+        observer.observe(Event::Started { step, id: object.and_then(identify) });
+        Self { observer, step, began: Instant::now() }
+    }
+
+    pub fn finish(self, object: Option<&Value>, failed: bool) {
+        let (id, elapsed) = (object.and_then(identify), self.began.elapsed());
+        self.observer.observe(Event::Finished { step: self.step, id, elapsed, failed });
+    }
+}
+
+fn identify(object: &Value) -> Option<(&str, &str)> {
+    let shown = |name| object.get(name).filter(|it| !it.marks().is_secret())?.as_str().map(|text| (name, text));
+    ["id", "name"].into_iter().filter(|_| !object.marks().is_secret()).find_map(shown)
+}

@@ -1,0 +1,402 @@
+//! Builds the graph from a configuration and the resources that a state holds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferrosol_eval::{Reference, Subject};
+use ferrosol_hcl::{Diagnostic, Diagnostics, Key, Span, TraversalStep};
+use ferrosol_lang::decl::{Condition, Declaration, Import, ImportSource, ProviderRef, Resource, Step, When};
+use ferrosol_lang::{Config, ModuleId, ROOT};
+use ferrosol_model::addr::{self, ConfigResource, InstanceKey, Mode, ModulePath, ProviderConfig};
+use ferrosol_model::state::State;
+
+use super::{Binding, Graph, Kind, Node, NodeId, ProviderNode, ResourceNode, Stored, address_of};
+use crate::dag;
+
+struct Linker<'a> {
+    config: &'a Config,
+    graph: Graph,
+    /// Each need, with the literal key if only one instance is read.
+    edges: Vec<Vec<(NodeId, Option<InstanceKey>)>>,
+    /// References like `module.a[each.key].b`: the reader, and the module's `Close`.
+    whole_modules: Vec<(NodeId, NodeId)>,
+    diagnostics: Diagnostics,
+}
+
+impl Graph {
+    pub fn link(config: &Arc<Config>, state: &State) -> Result<Arc<Self>, Diagnostics> {
+        let graph = Self {
+            config: Arc::clone(config),
+            nodes: Vec::new(),
+            needs: Vec::new(),
+            keyed_needs: Vec::new(),
+            attribute_reads: Vec::new(),
+            order: Vec::new(),
+            providers: Vec::new(),
+            stored: Vec::new(),
+            resources: Default::default(),
+            by_address: Default::default(),
+            bindings: Vec::new(),
+            paths: config.modules.iter().map(|node| node.path.iter().cloned().collect()).collect(),
+            first: Vec::new(),
+        };
+        let mut linker =
+            Linker { config, graph, edges: Vec::new(), whole_modules: Vec::new(), diagnostics: Diagnostics::new() };
+        linker.declare();
+        (0..linker.graph.nodes.len()).for_each(|node| linker.connect(node));
+        linker.add_imports();
+        linker.add_stored(state);
+        linker.finish()
+    }
+}
+
+impl<'a> Linker<'a> {
+    fn add(&mut self, module: ModuleId, kind: Kind) -> NodeId {
+        self.graph.nodes.push(Node { module, kind });
+        self.graph.attribute_reads.push(Vec::new());
+        self.edges.push(Vec::new());
+        self.graph.nodes.len() - 1
+    }
+
+    fn need(&mut self, node: NodeId, need: NodeId) {
+        self.edges[node].push((need, None));
+    }
+
+    fn declare(&mut self) {
+        let config = self.config;
+        for (id, node) in config.modules.iter().enumerate() {
+            let module = &node.module;
+            self.graph.first.push(self.graph.nodes.len());
+            let kinds = [Kind::Expand, Kind::Close]
+                .into_iter()
+                .chain((0..module.variables.len()).map(Kind::Variable))
+                .chain((0..module.locals.len()).map(Kind::Local))
+                .chain((0..module.outputs.len()).map(Kind::Output))
+                .chain((0..module.resources.len()).map(Kind::Resource))
+                .chain((0..module.checks.len()).map(Kind::Check));
+            kinds.for_each(|kind| _ = self.add(id, kind));
+        }
+        for each in &config.providers {
+            let address =
+                ProviderConfig::new(self.graph.paths[each.module].clone(), each.source.clone(), each.alias.clone());
+            self.add_provider(each.module, address, each.block);
+        }
+        for (id, node) in config.modules.iter().enumerate() {
+            let bindings = node.module.symbols.iter().map(|(_, subject)| self.graph.bind(id, subject)).collect();
+            self.graph.bindings.push(bindings);
+        }
+    }
+
+    fn add_provider(&mut self, module: ModuleId, address: ProviderConfig, block: Option<usize>) -> usize {
+        let index = self.graph.providers.len();
+        let node = self.add(module, Kind::Provider(index));
+        self.graph.providers.push(ProviderNode { node, address, block });
+        index
+    }
+
+    fn add_resource(&mut self, node: NodeId, address: ConfigResource, provider: Option<usize>) {
+        if let Some(provider) = provider {
+            self.need(node, self.graph.providers[provider].node);
+        }
+        self.graph.by_address.insert(address.clone(), node);
+        self.graph.resources.insert(node, ResourceNode { address, provider, stored: None, imports: Vec::new() });
+    }
+
+    fn connect(&mut self, node: NodeId) {
+        let Node { module: id, kind } = self.graph.nodes[node];
+        let config = self.config;
+        let module = &config.modules[id].module;
+        let caller = config.modules[id].parent.map(|(parent, _)| parent).zip(config.call_of(id));
+        if kind != Kind::Expand {
+            self.need(node, self.graph.expand(id));
+        }
+        if !matches!(kind, Kind::Close | Kind::Provider(_)) {
+            self.need(self.graph.close(id), node);
+        }
+        match (kind, caller) {
+            (Kind::Expand, Some((parent, call))) => {
+                self.need(node, self.graph.expand(parent));
+                let repetition = call.repetition.expr().into_iter().flat_map(|expr| expr.references());
+                self.refer(node, parent, repetition.chain(&call.depends_on));
+            }
+            (Kind::Close, Some((parent, _))) => self.need(self.graph.close(parent), node),
+            (Kind::Variable(index), _) => {
+                let variable = &module.variables[index];
+                if let Some((parent, call)) = caller {
+                    let argument = call.argument(&variable.name);
+                    self.refer(node, parent, argument.into_iter().flat_map(|argument| argument.value.references()));
+                }
+                self.refer_unless_own(node, id, in_conditions(&variable.validations));
+            }
+            (Kind::Local(index), _) => self.refer(node, id, module.locals[index].value.references()),
+            (Kind::Output(index), _) => {
+                let output = &module.outputs[index];
+                let references = output.value.references().iter().chain(&output.depends_on);
+                self.refer(node, id, references.chain(in_conditions(&output.preconditions)));
+            }
+            (Kind::Resource(index), _) => self.connect_resource(node, id, &module.resources[index]),
+            (Kind::Check(index), _) => {
+                let check = &module.checks[index];
+                self.refer(node, id, in_conditions(&check.asserts));
+                if let Some(data) = check.data.and_then(|data| self.graph.node_of(id, Declaration::Resource(data))) {
+                    self.need(node, data);
+                }
+            }
+            (Kind::Provider(index), _) => {
+                if let Some(block) = self.graph.providers[index].block.map(|block| &module.providers[block]) {
+                    let repetition = block.for_each.iter().flat_map(|expr| expr.references());
+                    self.refer(node, id, block.body.references().iter().chain(repetition));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn connect_resource(&mut self, node: NodeId, id: ModuleId, resource: &'a Resource) {
+        let provider = self.provider_for(node, id, &resource.provider, &resource.span);
+        self.add_resource(node, address_of(resource).in_module(self.graph.paths[id].clone()), provider);
+
+        let lifecycle = &resource.lifecycle;
+        let trigger_keys = lifecycle.replace_triggered_by.iter().flat_map(|trigger| &trigger.steps);
+        let trigger_keys = trigger_keys.filter_map(|step| if let Step::Index(key) = step { Some(key) } else { None });
+        let references = (resource.repetition.expr().into_iter().chain(trigger_keys))
+            .flat_map(|expr| expr.references())
+            .chain(resource.body.references())
+            .chain(&resource.depends_on)
+            .chain(lifecycle.replace_triggered_by.iter().map(|trigger| &trigger.reference))
+            .chain(in_conditions(&lifecycle.preconditions))
+            .chain(in_conditions(&lifecycle.postconditions));
+        self.refer(node, id, references);
+        // A provisioner may call its own resource by name, as configurations did before there was `self`.
+        let on_create = resource.provisioners.iter().filter(|provisioner| provisioner.when == When::Create);
+        self.refer_unless_own(node, id, on_create.flat_map(|provisioner| provisioner.references()));
+    }
+
+    fn provider_for(&mut self, node: NodeId, id: ModuleId, provider: &ProviderRef, at: &Span) -> Option<usize> {
+        let Some(binding) = self.config.provider_of(id, provider) else {
+            let detail = format!("There is no provider configuration {provider} in this module.");
+            let error = Diagnostic::error("Provider configuration not present", detail);
+            self.diagnostics.push(error.at(at).with_hint("Add its provider block, or pass it in the module call."));
+            return None;
+        };
+        if let Some((module, key)) = &binding.key {
+            self.refer(node, *module, key.references());
+        }
+        Some(binding.configuration)
+    }
+
+    fn refer_unless_own<'r>(&mut self, node: NodeId, id: ModuleId, references: impl Iterator<Item = &'r Reference>) {
+        let is_own = |reference: &&Reference| {
+            let binding = self.graph.bindings[id][reference.slot.index()];
+            matches!(binding, Binding::Value(target) | Binding::Resource(target) if target == node)
+        };
+        let others: Vec<_> = references.filter(|reference| !is_own(reference)).collect();
+        self.refer(node, id, others);
+    }
+
+    fn refer<'r>(&mut self, node: NodeId, id: ModuleId, references: impl IntoIterator<Item = &'r Reference>) {
+        for reference in references {
+            match self.graph.bindings[id][reference.slot.index()] {
+                Binding::Value(target) | Binding::Resource(target) if target == node => {
+                    let detail = format!("{} refers to itself, so it can never be evaluated.", reference.subject);
+                    let error = Diagnostic::error("Self-referential block", detail).at(&reference.span);
+                    self.diagnostics.push(error.with_hint("Postconditions and provisioners can use `self`."));
+                }
+                Binding::Value(target) => self.need(node, target),
+                Binding::Resource(target) => {
+                    self.edges[node].push((target, literal_key(reference)));
+                    if !inner_steps(reference).is_empty() {
+                        self.graph.attribute_reads[node].push((target, reference.clone()));
+                    }
+                }
+                Binding::Call(child, None) => self.need(node, self.graph.close(child)),
+                Binding::Call(child, Some(output)) => {
+                    self.need(node, self.graph.output(child, output));
+                    if matches!(*reference.subject, Subject::ModuleOutput { computed_key: true, .. }) {
+                        self.whole_modules.push((node, self.graph.close(child)));
+                    }
+                }
+                Binding::Other => {}
+            }
+        }
+    }
+
+    fn add_imports(&mut self) {
+        let config = self.config;
+        for (index, import) in config.root().imports.iter().enumerate() {
+            let address = import_target(import);
+            let node = self.graph.by_address.get(&address).copied().unwrap_or_else(|| {
+                let node = self.add(ROOT, Kind::Generate(index));
+                let local_name = address.resource.implied_provider().into();
+                let implied = ProviderRef { local_name, alias: None, key: None, span: None };
+                let named = import.provider.as_ref().unwrap_or(&implied);
+                let provider = config.provider_of(ROOT, named).map(|binding| binding.configuration);
+                self.need(node, self.graph.expand(ROOT));
+                self.add_resource(node, address, provider);
+                node
+            });
+            self.graph.resources.entry(node).and_modify(|resource| resource.imports.push(index));
+            let (ImportSource::Id(source) | ImportSource::Identity(source)) = &import.source;
+            let keys = import.to.module.iter().filter_map(|(_, key)| key.as_ref()).chain(&import.to.key);
+            self.refer(node, ROOT, keys.chain(&import.for_each).chain([source]).flat_map(|expr| expr.references()));
+        }
+    }
+
+    fn add_stored(&mut self, state: &State) {
+        let mut by_block = BTreeMap::<ConfigResource, (&ProviderConfig, Vec<_>)>::new();
+        for (address, resource) in &state.resources {
+            let (_, resources) = by_block.entry(address.config()).or_insert((&resource.provider, Vec::new()));
+            resources.push(address.clone());
+        }
+        for (index, (address, (provider, resources))) in by_block.into_iter().enumerate() {
+            let is_managed = address.resource.mode == Mode::Managed;
+            let node = self.graph.by_address.get(&address).copied().unwrap_or_else(|| {
+                let provider = is_managed.then(|| self.stored_provider(&address, provider)).flatten();
+                let node = self.add(ROOT, Kind::Orphan(index));
+                self.add_resource(node, address.clone(), provider);
+                node
+            });
+            let provider = self.graph.provider_of(node).map(|provider| provider.node);
+            let load = provider.filter(|_| is_managed).map(|provider| {
+                let load = self.add(ROOT, Kind::Load(index));
+                self.need(load, provider);
+                self.need(node, load);
+                load
+            });
+            self.graph.resources.entry(node).and_modify(|resource| resource.stored = Some(index));
+            self.graph.stored.push(Stored { address, resources, node, load });
+        }
+    }
+
+    /// The configuration that an undeclared resource was last managed with.
+    fn stored_provider(&mut self, resource: &ConfigResource, stored: &ProviderConfig) -> Option<usize> {
+        let module = self.config.descend(ROOT, stored.module.names());
+        let found = (self.graph.providers.iter().position(|provider| provider.address == *stored)).or_else(|| {
+            Some(self.config.find_provider(module?, &stored.source, stored.alias.as_deref())?.configuration)
+        });
+        if found.is_none() && module.is_some() && stored.alias.is_none() {
+            let implied = ProviderConfig::root(stored.source.clone());
+            let known = self.graph.providers.iter().position(|provider| provider.address == implied);
+            return Some(known.unwrap_or_else(|| {
+                let index = self.add_provider(ROOT, implied, None);
+                self.connect(self.graph.providers[index].node);
+                index
+            }));
+        }
+        if found.is_none() {
+            let detail = format!("{resource} is in the state, and needs {stored}, which is no longer configured.");
+            let hint = "Put the provider configuration back until its objects are destroyed, then remove it.";
+            self.diagnostics.push(Diagnostic::error("Provider configuration not present", detail).with_hint(hint));
+        }
+        found
+    }
+
+    fn finish(mut self) -> Result<Arc<Graph>, Diagnostics> {
+        for mut edges in std::mem::take(&mut self.edges) {
+            edges.sort_unstable();
+            edges.dedup();
+            // A need without a key sorts first, and covers all keys.
+            let by_need = || edges.chunk_by(|one, other| one.0 == other.0);
+            let keyed = by_need().filter(|edges| edges[0].1.is_some()).flatten();
+            self.graph.keyed_needs.push(keyed.filter_map(|(need, key)| Some((*need, key.clone()?))).collect());
+            self.graph.needs.push(by_need().map(|edges| edges[0].0).collect());
+        }
+        match self.sort() {
+            Ok(order) => self.graph.order = order,
+            Err(cycles) => self.diagnostics.extend(cycles.iter().map(|cycle| self.graph.cycle_error(cycle))),
+        }
+        self.diagnostics.into_result(Arc::new(self.graph))
+    }
+
+    /// The peers make a reader of `module.a[each.key].b` wait for the whole module, and users rely on that order.
+    /// Where it would be a cycle, the one output is enough.
+    fn sort(&mut self) -> Result<Vec<NodeId>, Vec<Vec<NodeId>>> {
+        let needs = &mut self.graph.needs;
+        self.whole_modules.sort_unstable();
+        self.whole_modules.dedup();
+        self.whole_modules.retain(|(reader, close)| !needs[*reader].contains(close));
+        self.whole_modules.iter().for_each(|(reader, close)| needs[*reader].push(*close));
+        dag::sort(needs).or_else(|cycles| {
+            for cycle in cycles {
+                let members: foldhash::HashSet<_> = cycle.into_iter().collect();
+                for (reader, close) in &self.whole_modules {
+                    if members.contains(reader) && members.contains(close) {
+                        needs[*reader].retain(|need| need != close);
+                    }
+                }
+            }
+            dag::sort(needs)
+        })
+    }
+}
+
+impl Graph {
+    pub fn bind(&self, id: ModuleId, subject: &Subject) -> Binding {
+        let Some(declaration) = self.module(id).declaration(subject) else { return Binding::Other };
+        match (declaration, subject) {
+            (Declaration::Call(call), Subject::ModuleOutput { output, .. }) => {
+                let child = self.config.modules[id].children[call];
+                Binding::Call(child, self.module(child).output(output))
+            }
+            (Declaration::Call(call), _) => Binding::Call(self.config.modules[id].children[call], None),
+            (Declaration::Resource(_), _) => self.node_of(id, declaration).map_or(Binding::Other, Binding::Resource),
+            _ => self.node_of(id, declaration).map_or(Binding::Other, Binding::Value),
+        }
+    }
+
+    fn cycle_error(&self, cycle: &[NodeId]) -> Diagnostic {
+        const SHOWN: usize = 20;
+        let describe = |node: &NodeId| match self.span_of(*node) {
+            Some(span) => format!("  {} ({}:{})", self.label(*node), span.file(), span.line()),
+            None => format!("  {}", self.label(*node)),
+        };
+        let mut lines: Vec<_> = cycle.iter().take(SHOWN).map(describe).collect();
+        lines.extend((cycle.len() > SHOWN).then(|| format!("  and {} more", cycle.len() - SHOWN)));
+        Diagnostic::error("Cycle", format!("These depend on each other, so none can be first:\n{}", lines.join("\n")))
+            .with_hint("Remove one of the references, or one of the depends_on entries, between them.")
+    }
+
+    pub fn span_of(&self, node: NodeId) -> Option<&Span> {
+        let Node { module: id, kind } = self.nodes[node];
+        let module = self.module(id);
+        match kind {
+            Kind::Expand | Kind::Close => self.config.call_of(id).map(|call| &call.span),
+            Kind::Variable(index) => Some(&module.variables[index].span),
+            Kind::Local(index) => Some(&module.locals[index].span),
+            Kind::Output(index) => Some(&module.outputs[index].span),
+            Kind::Resource(index) => Some(&module.resources[index].span),
+            Kind::Check(index) => Some(&module.checks[index].span),
+            Kind::Provider(index) => self.providers[index].block.map(|block| &module.providers[block].span),
+            Kind::Generate(index) => Some(&module.imports[index].span),
+            Kind::Load(_) | Kind::Orphan(_) => None,
+        }
+    }
+}
+
+fn import_target(import: &Import) -> ConfigResource {
+    let module: ModulePath = import.to.module.iter().map(|(name, _)| Arc::clone(name)).collect();
+    addr::Resource::new(Mode::Managed, Arc::clone(&import.to.type_name), Arc::clone(&import.to.name)).in_module(module)
+}
+
+fn in_conditions(conditions: &[Condition]) -> impl Iterator<Item = &Reference> {
+    conditions.iter().flat_map(Condition::references)
+}
+
+/// The instance that a reference to a resource names with a literal.
+pub fn literal_key(reference: &Reference) -> Option<InstanceKey> {
+    key_of(&reference.steps.first()?.key)
+}
+
+/// The steps of a reference to a resource that go inside an instance.
+pub fn inner_steps(reference: &Reference) -> &[TraversalStep] {
+    let has_index = reference.steps.first().is_some_and(|step| !matches!(step.key, Key::Attribute(_)));
+    &reference.steps[usize::from(has_index)..]
+}
+
+pub fn key_of(step: &Key) -> Option<InstanceKey> {
+    match step {
+        Key::String(key) => Some(key.as_str().into()),
+        Key::Number(digits) => digits.parse().ok().map(InstanceKey::Int),
+        Key::Attribute(_) => None,
+    }
+}

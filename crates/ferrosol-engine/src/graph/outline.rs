@@ -1,0 +1,54 @@
+//! The graph as plain data, to be drawn.
+
+use std::collections::BTreeSet;
+
+use ferrosol_hcl::Diagnostics;
+use ferrosol_model::state::State;
+
+use super::{Dependencies, Graph, Kind, NodeId};
+use crate::Engine;
+
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub nodes: Vec<OutlineNode>,
+    /// From each dependant to what it needs, as indexes into `nodes`.
+    pub edges: Vec<(usize, usize)>,
+    /// The same between resources alone, without the edges that follow from others.
+    pub resource_edges: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OutlineNode {
+    pub address: String,
+    /// The path of its module; empty for the root.
+    pub module: String,
+    pub is_resource: bool,
+}
+
+impl Engine {
+    /// The declarations, and the stored resources that have none, with what each needs.
+    pub fn outline(&self, state: &State) -> Result<Outline, Diagnostics> {
+        let graph = Graph::link(&self.config, state)?;
+        let is_drawn = |node: &NodeId| match graph.nodes[*node].kind {
+            Kind::Expand | Kind::Close => !graph.paths[graph.nodes[*node].module].is_root(),
+            kind => !matches!(kind, Kind::Load(_)),
+        };
+        let drawn: Vec<_> = graph.ids().filter(is_drawn).collect();
+        let edge = |from: NodeId, to: NodeId| drawn.binary_search(&from).ok().zip(drawn.binary_search(&to).ok());
+        let describe = |node: &NodeId| {
+            let resource = graph.resources.get(node);
+            let module = resource.map_or(&graph.paths[graph.nodes[*node].module], |it| &it.address.module);
+            OutlineNode { address: graph.label(*node), module: module.to_string(), is_resource: resource.is_some() }
+        };
+
+        let dependencies = Dependencies::of(&graph);
+        let mut resource_edges = Vec::new();
+        for &node in drawn.iter().filter(|node| graph.declared(**node).is_some()) {
+            let indirect: BTreeSet<_> = dependencies.upstream(node).flat_map(|it| dependencies.upstream(it)).collect();
+            let direct = dependencies.upstream(node).filter(|need| !indirect.contains(need));
+            resource_edges.extend(direct.filter_map(|need| edge(node, need)));
+        }
+        let edges = drawn.iter().flat_map(|node| graph.needs[*node].iter().filter_map(|need| edge(*node, *need)));
+        Ok(Outline { nodes: drawn.iter().map(describe).collect(), edges: edges.collect(), resource_edges })
+    }
+}

@@ -1,0 +1,198 @@
+//! Planning one managed instance: what its object should become, and by which action.
+
+use std::sync::Arc;
+
+use ferrosol_change::{
+    check_plan, filter_requires_replace, identical, ignore_all_changes, ignore_changes, proposed_new,
+};
+use ferrosol_hcl::Diagnostics;
+use ferrosol_lang::decl::IgnoreChanges;
+use ferrosol_model::plan::{Action, ActionReason};
+use ferrosol_model::state::Object;
+use ferrosol_provider as provider;
+use ferrosol_provider::{Deferred, PlanRequest, Planned};
+use ferrosol_value::{Path, Value};
+
+use super::{Instance, describe, first_name, marked};
+
+/// How an instance is replaced, and whether it must be.
+#[derive(Clone, Copy, Default)]
+pub struct Replacement {
+    pub requested: bool,
+    pub creates_first: bool,
+}
+
+pub struct Diff {
+    pub action: Action,
+    pub reason: Option<ActionReason>,
+    pub planned: provider::Object,
+    /// The planned value with its sensitive marks.
+    pub after: Value,
+    /// The configuration as the provider saw it.
+    pub config: Value,
+    pub replace_paths: Vec<Path>,
+    /// Each top-level argument that differs from the prior object, with its proposed value.
+    pub edited: Vec<(Arc<str>, Value)>,
+    pub deferred: Option<Deferred>,
+}
+
+impl Instance<'_> {
+    /// The first plan. `config` has been validated, and carries its marks.
+    pub async fn diff(
+        &self,
+        prior: Option<&Object>,
+        config: &Value,
+        replacement: Replacement,
+    ) -> Result<Diff, Diagnostics> {
+        // A tainted object is hidden from the provider, which plans as for a creation.
+        let mut diff = self.diff_in_place(prior.filter(|prior| !prior.tainted), config, Vec::new()).await?;
+        let Some(prior) = prior else { return Ok(diff) };
+        diff.reason = if prior.tainted {
+            Some(ActionReason::ReplaceBecauseTainted)
+        } else if replacement.requested {
+            Some(ActionReason::ReplaceByRequest)
+        } else {
+            diff.reason
+        };
+        if diff.reason.is_none() {
+            return Ok(diff);
+        }
+        diff.action = if replacement.creates_first { Action::CreateThenDelete } else { Action::DeleteThenCreate };
+        if !prior.tainted {
+            // The new object is made from the configuration as written, ignored arguments included.
+            let absent = provider::Object::with(self.null(), diff.planned.private, diff.planned.identity);
+            let written = config.unmarked_deep();
+            let proposed = proposed_new(self.block(), &absent.value, &written);
+            let mut reply = self.provider.plan(self.plan_request(absent, written, proposed)).await;
+            reply.diagnostics.retain(provider::Diagnostic::is_error);
+            let planned = self.accept(reply, &[config])?;
+            self.check_planned_object(&planned.object.value)?;
+            diff.after = self.mark(&planned.object.value, &config.sensitive_paths());
+            diff.deferred = diff.deferred.or(self.check_deferral(planned.deferred)?);
+            diff.planned = planned.object;
+        }
+        Ok(diff)
+    }
+
+    /// Plans a creation or a change to `prior`; a replacement is only noted, as an update with a reason.
+    /// The final plan, during apply, is given the first one's private bytes.
+    pub async fn diff_in_place(
+        &self,
+        prior: Option<&Object>,
+        marked_config: &Value,
+        planned_private: Vec<u8>,
+    ) -> Result<Diff, Diagnostics> {
+        let block = self.block();
+        let before = prior.map_or_else(|| self.null(), |prior| marked(self.schema, prior));
+        let prior = prior.map_or_else(|| provider::Object::new(self.null()), |prior| self.for_provider(prior));
+        let prior_value = prior.value.clone();
+        let config = self
+            .ignore_changes(&prior_value, marked_config.unmarked_deep(), || ignore_all_changes(block, &prior_value));
+        let proposed = proposed_new(block, &prior_value, &config);
+
+        let mut request = self.plan_request(prior, config.clone(), proposed.clone());
+        request.planned_private = planned_private;
+        let mut planned = self.accept(self.provider.plan(request).await, &[marked_config, &before])?;
+        self.check_planned_object(&planned.object.value)?;
+        self.check_validity(&prior_value, &config, &planned, &[marked_config, &before])?;
+        if planned.legacy {
+            planned.object.value = self.ignore_changes(&prior_value, planned.object.value, || prior_value.clone());
+        }
+        let value = &planned.object.value;
+        let replace_paths =
+            filter_requires_replace(block, &prior_value, value, &planned.requires_replace).map_err(|path| {
+                let what = format!("It wants a replacement for a path in {:?} that does not exist.", first_name(&path));
+                self.provider_fault("Provider produced invalid plan", &what)
+            })?;
+
+        let after = self.mark(value, &marked_config.sensitive_paths());
+        let is_same =
+            value.is_wholly_known() && (*value == prior_value || value.known_equal(&prior_value) == Some(true));
+        let action = match prior_value.is_null() {
+            true => Action::Create,
+            false if is_same && replace_paths.is_empty() && after.sensitive_paths() == before.sensitive_paths() => {
+                Action::NoOp
+            }
+            false => Action::Update,
+        };
+        Ok(Diff {
+            action,
+            reason: (!replace_paths.is_empty()).then_some(ActionReason::ReplaceBecauseCannotUpdate),
+            edited: if action == Action::Update { edited(&prior_value, &proposed, value) } else { Vec::new() },
+            deferred: self.check_deferral(planned.deferred)?,
+            planned: planned.object,
+            after,
+            config,
+            replace_paths,
+        })
+    }
+
+    /// Tells a provider that wants to know of a deletion, and gives the private bytes for it.
+    pub async fn plan_deletion(&self, prior: &Object) -> Result<(Vec<u8>, Option<Deferred>), Diagnostics> {
+        if !self.provider_schema.capabilities.plan_destroy {
+            return Ok((prior.private.clone(), None));
+        }
+        let request = self.plan_request(self.for_provider(prior), self.null(), self.null());
+        let planned = self.accept(self.provider.plan(request).await, &[&marked(self.schema, prior)])?;
+        if !planned.object.value.is_null() {
+            return Err(self
+                .provider_fault("Provider produced invalid plan", "It planned an object for a deletion.")
+                .into());
+        }
+        Ok((planned.object.private, self.check_deferral(planned.deferred)?))
+    }
+
+    fn plan_request(&self, prior: provider::Object, config: Value, proposed: Value) -> PlanRequest {
+        let mut request = PlanRequest::new(self.type_name(), prior, config, proposed);
+        (request.provider_meta, request.deferral_allowed) = (self.provider_meta.clone(), self.walk.allows_deferral);
+        request
+    }
+
+    /// Puts the prior values back where the lifecycle block ignores changes; `all` gives the result for `all`.
+    fn ignore_changes(&self, prior: &Value, value: Value, all: impl FnOnce() -> Value) -> Value {
+        match self.declared.filter(|_| !prior.is_null()).map(|declared| &declared.lifecycle.ignore_changes) {
+            Some(IgnoreChanges::All) => all(),
+            Some(IgnoreChanges::Paths(paths)) if !paths.is_empty() => {
+                ignore_changes(prior, &value, &paths.iter().map(|path| path.value.clone()).collect::<Vec<_>>())
+            }
+            _ => value,
+        }
+    }
+
+    fn check_planned_object(&self, planned: &Value) -> Result<(), Diagnostics> {
+        if planned.is_null() || planned.is_unknown() {
+            return Err(self.provider_fault("Provider produced invalid plan", "It planned no object.").into());
+        }
+        Ok(self.check_returned(planned)?)
+    }
+
+    fn check_validity(
+        &self,
+        prior: &Value,
+        config: &Value,
+        planned: &Planned,
+        marked: &[&Value],
+    ) -> Result<(), Diagnostics> {
+        if planned.legacy && !tracing::enabled!(tracing::Level::WARN) {
+            return Ok(());
+        }
+        let breaches = check_plan(self.block(), prior, config, &planned.object.value);
+        if breaches.is_empty() {
+            return Ok(());
+        }
+        let what = describe(&breaches, marked);
+        if planned.legacy {
+            tracing::warn!("tolerating a legacy provider's invalid plan for {}:\n{what}", self.address);
+            return Ok(());
+        }
+        Err(self.provider_fault("Provider produced invalid plan", &what).into())
+    }
+}
+
+/// What both the configuration and the provider's plan change; the rest is computed, or deemed equivalent.
+fn edited(prior: &Value, proposed: &Value, planned: &Value) -> Vec<(Arc<str>, Value)> {
+    let differs = |name: &str, value: Option<&Value>| prior.get(name).zip(value).is_some_and(|(a, b)| !identical(a, b));
+    let entries = proposed.as_entries().into_iter().flatten();
+    let edited = entries.filter(|(name, value)| differs(name, Some(value)) && differs(name, planned.get(name)));
+    edited.map(|(name, value)| (Arc::clone(name), value.clone())).collect()
+}

@@ -1,0 +1,70 @@
+//! Reading data sources and opening ephemeral resources.
+
+use ferrosol_change::{check_compatible, planned_data};
+use ferrosol_hcl::Diagnostics;
+use ferrosol_model::state::Object;
+use ferrosol_provider::{ConfigRequest, Deferred, Lease};
+use ferrosol_value::Value;
+
+use super::{Instance, describe};
+use crate::Activity;
+
+impl Instance<'_> {
+    /// What a data source is planned as until it is read.
+    pub fn unread(&self, config: &Value) -> Value {
+        self.mark(&planned_data(self.block(), &config.unmarked_deep()), &config.sensitive_paths())
+    }
+
+    /// Reads a data source; the inner error is the provider's wish to defer.
+    pub async fn read(&self, config: &Value) -> Result<Result<Object, Deferred>, Diagnostics> {
+        let timer = self.start(Activity::Read, None);
+        let reply = self.provider.read_data(self.config_request(config)).await;
+        let shown = reply.value.as_ref().map(|read| self.mark(&read.object.value, &config.sensitive_paths()));
+        timer.finish(shown.as_ref(), reply.has_errors());
+
+        let read = self.accept(reply, &[config])?;
+        if let Some(deferred) = self.check_deferral(read.deferred)? {
+            return Ok(Err(deferred));
+        }
+        self.check_result(&read.object.value)?;
+        if tracing::enabled!(tracing::Level::WARN) {
+            // Nothing compares the result with a plan, so this can cause no perpetual diff.
+            let strays = check_compatible(self.block(), &self.unread(config).unmarked_deep(), &read.object.value);
+            if !strays.is_empty() {
+                tracing::warn!("{} strays from its configuration:\n{}", self.address, describe(&strays, &[config]));
+            }
+        }
+        Ok(Ok(self.to_store(read.object, &config.sensitive_paths(), None)))
+    }
+
+    /// Opens an ephemeral resource, unless the provider defers.
+    pub async fn open(&self, config: &Value) -> Result<Option<(Value, Lease)>, Diagnostics> {
+        let timer = self.start(Activity::Open, None);
+        let reply = self.provider.open_ephemeral(self.config_request(config)).await;
+        timer.finish(None, reply.has_errors());
+
+        let opened = self.accept(reply, &[config])?;
+        if self.check_deferral(opened.deferred)?.is_some() {
+            return Ok(None);
+        }
+        if let Err(errors) = self.check_result(&opened.value) {
+            let said = self.provider.close_ephemeral(self.type_name(), opened.lease.private).await;
+            return Err(errors.into_iter().chain(self.heard(&said, &[config])).collect());
+        }
+        Ok(Some((self.mark(&opened.value, &config.sensitive_paths()), opened.lease)))
+    }
+
+    fn config_request(&self, config: &Value) -> ConfigRequest {
+        let mut request = ConfigRequest::new(self.type_name(), config.unmarked_deep());
+        (request.provider_meta, request.deferral_allowed) = (self.provider_meta.clone(), self.walk.allows_deferral);
+        request
+    }
+
+    fn check_result(&self, value: &Value) -> Result<(), Diagnostics> {
+        if value.is_null() || value.has_unknown() {
+            let what = "The result is null or not wholly known.";
+            return Err(self.provider_fault("Provider produced invalid object", what).into());
+        }
+        Ok(self.check_returned(value)?)
+    }
+}

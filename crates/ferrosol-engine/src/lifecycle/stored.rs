@@ -1,0 +1,227 @@
+//! Objects that exist: upgrading, moving, refreshing and importing them.
+
+use std::sync::Arc;
+
+use ferrosol_change::{normalize_legacy, sensitive_paths, strip_removed_attributes};
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_model::addr::{AbsInstance, ProviderSource};
+use ferrosol_model::plan::Importing;
+use ferrosol_model::state::{Attributes, Object};
+use ferrosol_provider as provider;
+use ferrosol_provider::{Deferred, ImportRequest, ImportTarget, MoveRequest, RawState, ReadRequest, Schema, Stored};
+use ferrosol_value::{Path, Value};
+
+use super::Instance;
+use crate::Activity;
+
+/// The value of an object that has been upgraded or decoded, without marks.
+pub fn value_of(object: &Object) -> &Value {
+    static UNDECODED: Value = Value::DYNAMIC;
+    object.attributes.value().unwrap_or(&UNDECODED)
+}
+
+pub fn mark(schema: &Schema, value: &Value, paths: &[Path]) -> Value {
+    value.with_sensitive_paths(paths).with_sensitive_paths(&sensitive_paths(&schema.block, value))
+}
+
+/// The same with its sensitive marks.
+pub fn marked(schema: &Schema, object: &Object) -> Value {
+    mark(schema, value_of(object), &object.sensitive_paths)
+}
+
+/// Decodes an object that is stored at the schema's version, with no help from its provider.
+pub fn decode(schema: &Schema, address: &AbsInstance, object: &Arc<Object>) -> Result<Arc<Object>, Diagnostic> {
+    if object.attributes.value().is_some() {
+        return Ok(Arc::clone(object));
+    }
+    let decode = |attributes: &Attributes, ty: &ferrosol_value::Type| {
+        let value = attributes.decode(ty).map_err(|_| {
+            let detail = format!("The stored attributes of {address} do not fit its provider's schema.");
+            Diagnostic::error("Unreadable stored object", detail).with_hint("Run `ferrosol apply -refresh-only`.")
+        })?;
+        Ok::<_, Diagnostic>(Attributes::Value { value, ty: ty.clone() })
+    };
+    let identity = object.identity.as_ref().zip(schema.identity.as_ref());
+    Ok(Arc::new(Object {
+        attributes: decode(&object.attributes, schema.implied_type())?,
+        identity: identity.and_then(|(identity, schema)| decode(identity, schema.implied_type()).ok()),
+        ..Object::clone(object)
+    }))
+}
+
+impl Instance<'_> {
+    /// A decoded object as its provider is shown it.
+    pub fn for_provider(&self, object: &Object) -> provider::Object {
+        let identity = object.identity.as_ref().and_then(Attributes::value).cloned();
+        provider::Object::with(value_of(object).clone(), object.private.clone(), identity)
+    }
+
+    /// What a provider returned, as an object of the state. It is sensitive at `paths`, and otherwise like `base`.
+    pub fn to_store(&self, returned: provider::Object, paths: &[Path], base: Option<&Object>) -> Object {
+        let (value, identity_schema) = (returned.value.unknown_as_null(), self.schema.identity.as_ref());
+        let identity = returned.identity.filter(|identity| !identity.is_null()).zip(identity_schema);
+        Object {
+            tainted: base.is_some_and(|base| base.tainted),
+            schema_version: self.schema.version,
+            sensitive_paths: self.mark(&value, paths).sensitive_paths(),
+            attributes: Attributes::Value { value, ty: self.schema.implied_type().clone() },
+            identity_schema_version: identity_schema.map_or(0, |schema| schema.version),
+            identity: identity.map(|(value, schema)| Attributes::Value {
+                value: value.unknown_as_null(),
+                ty: schema.implied_type().clone(),
+            }),
+            private: returned.private,
+            dependencies: base.map(|base| Arc::clone(&base.dependencies)).unwrap_or_default(),
+            create_before_destroy: base.is_some_and(|base| base.create_before_destroy),
+            skip_destroy: base.is_some_and(|base| base.skip_destroy),
+        }
+    }
+
+    /// Brings a stored object to today's schema. Only the provider can interpret what it stored.
+    pub async fn upgrade(&self, object: &Object) -> Result<Object, Diagnostics> {
+        self.check_not_newer(object.schema_version, self.schema.version)?;
+        let mut stored = self.raw(object.schema_version, &object.attributes)?;
+        if let (true, RawState::Json(json)) = (object.schema_version == self.schema.version, &mut stored.raw)
+            && let std::borrow::Cow::Owned(stripped) = strip_removed_attributes(self.schema.implied_type(), json)
+        {
+            *json = stripped;
+        }
+        let value = self.accept(self.provider.upgrade_state(self.type_name(), stored).await, &[])?;
+        self.check_returned(&value)?;
+        if value.is_null() {
+            return Err(self.provider_fault("Provider produced invalid object", "The upgraded object is null.").into());
+        }
+        let upgraded = provider::Object::with(value, object.private.clone(), self.upgrade_identity(object).await?);
+        Ok(self.to_store(upgraded, &object.sensitive_paths, Some(object)))
+    }
+
+    async fn upgrade_identity(&self, object: &Object) -> Result<Option<Value>, Diagnostics> {
+        let (Some(identity), Some(schema)) = (&object.identity, &self.schema.identity) else { return Ok(None) };
+        self.check_not_newer(object.identity_schema_version, schema.version)?;
+        if object.identity_schema_version == schema.version
+            && let Ok(identity) = identity.decode(schema.implied_type())
+        {
+            return Ok(Some(identity));
+        }
+        let stored = self.raw(object.identity_schema_version, identity)?;
+        self.accept(self.provider.upgrade_identity(self.type_name(), stored).await, &[]).map(Some)
+    }
+
+    fn check_not_newer(&self, stored: u64, current: u64) -> Result<(), Diagnostic> {
+        if stored <= current {
+            return Ok(());
+        }
+        let (address, source) = (&self.address, &self.provider_address.source);
+        let detail = format!("{address} is stored with schema version {stored}, but {source} knows only {current}.");
+        let error = Diagnostic::error("Resource instance managed by newer provider version", detail);
+        Err(error.with_hint("Select a newer version of the provider with `ferrosol init -upgrade`."))
+    }
+
+    fn raw(&self, version: u64, attributes: &Attributes) -> Result<Stored, Diagnostic> {
+        let unwritable = |_| Diagnostic::error("Invalid stored object", format!("{} has no JSON form.", self.address));
+        let raw = match attributes {
+            Attributes::Flat(flat) => RawState::Flat((**flat).clone()),
+            _ => RawState::Json(attributes.to_json().map_err(unwritable)?.into_owned().into_bytes()),
+        };
+        Ok(Stored::new(version, raw))
+    }
+
+    /// Has the provider take over an object that was stored under another resource type.
+    pub async fn convert(
+        &self,
+        object: &Object,
+        from: &AbsInstance,
+        source: &ProviderSource,
+    ) -> Result<Object, Diagnostics> {
+        if !self.provider_schema.capabilities.move_state {
+            let detail = format!("{} cannot turn {from} into {}.", self.provider_address.source, self.address);
+            let error = Diagnostic::error("Unsupported move across resource types", detail);
+            return Err(error.with_hint("Use a removed block and an import block instead.").into());
+        }
+        let stored = self.raw(object.schema_version, &object.attributes)?;
+        let mut request = MoveRequest::new(self.type_name(), source.to_string(), &*from.resource.type_name, stored);
+        request.source_private.clone_from(&object.private);
+        let identity = object.identity.as_ref().map(|identity| self.raw(object.identity_schema_version, identity));
+        request.source_identity = identity.transpose()?;
+        // No line of the new block is at fault.
+        let unplaced = self.unplaced();
+        let moved = unplaced.accept(self.provider.move_state(request).await, &[])?;
+        self.check_returned(&moved.value)?;
+        if moved.value.is_null() {
+            return Err(self.provider_fault("Provider produced invalid object", "The moved object is null.").into());
+        }
+        Ok(self.to_store(moved, &object.sensitive_paths, Some(object)))
+    }
+
+    /// Reads an object as it is now; `None` if it is gone. If the provider defers, it stays as it was.
+    pub async fn refresh(&self, object: &Arc<Object>) -> Result<(Option<Arc<Object>>, Option<Deferred>), Diagnostics> {
+        let shown = marked(self.schema, object);
+        let mut request = ReadRequest::new(self.type_name(), self.for_provider(object));
+        (request.provider_meta, request.deferral_allowed) = (self.provider_meta.clone(), self.walk.allows_deferral);
+        let timer = self.start(Activity::Refresh, Some(&shown));
+        let reply = self.provider.read(request).await;
+        timer.finish(Some(&shown), reply.has_errors());
+
+        let mut read = self.accept(reply, &[&shown])?;
+        if self.check_deferral(read.deferred)?.is_some() {
+            return Ok((Some(Arc::clone(object)), read.deferred));
+        }
+        self.check_returned(&read.object.value)?;
+        if read.object.value.is_null() {
+            return Ok((None, None));
+        }
+        read.object.value = normalize_legacy(self.block(), &read.object.value);
+        let before = self.for_provider(object);
+        if (&read.object.value, &read.object.private, &read.object.identity)
+            == (&before.value, &before.private, &before.identity)
+        {
+            return Ok((Some(Arc::clone(object)), None));
+        }
+        Ok((Some(Arc::new(self.to_store(read.object, &object.sensitive_paths, Some(object)))), None))
+    }
+
+    pub fn check_deferral(&self, deferred: Option<Deferred>) -> Result<Option<Deferred>, Diagnostic> {
+        if deferred.is_some() && !self.walk.allows_deferral {
+            return Err(
+                self.provider_fault("Provider deferred a change", "It deferred, although it was not allowed to.")
+            );
+        }
+        Ok(deferred)
+    }
+
+    /// Finds an existing object and reads it; the inner error is the provider's wish to defer.
+    pub async fn import(&self, importing: &Importing) -> Result<Result<Arc<Object>, Deferred>, Diagnostics> {
+        let (target, id) = match importing {
+            Importing::Id(id) => (ImportTarget::Id(id.clone()), Value::string(id.as_str())),
+            Importing::Identity(identity) => (ImportTarget::Identity(identity.clone()), Value::NULL),
+        };
+        let mut request = ImportRequest::new(self.type_name(), target);
+        request.deferral_allowed = self.walk.allows_deferral;
+        let shown = Value::object([("id", id)]);
+        let timer = self.start(Activity::Import, Some(&shown));
+        let reply = self.provider.import(request).await;
+        timer.finish(Some(&shown), reply.has_errors());
+
+        let unplaced = self.unplaced();
+        let imported = unplaced.accept(reply, &[])?;
+        if let Some(deferred) = self.check_deferral(imported.deferred)? {
+            return Ok(Err(deferred));
+        }
+        let mut ours = imported.objects.into_iter().filter(|(type_name, _)| type_name == self.type_name());
+        let missing = || {
+            let detail = format!("The provider found no object to import as {}.", self.address);
+            let error = Diagnostic::error("Cannot import non-existent remote object", detail);
+            self.mentioning_place(error).with_hint("Check the id, and the provider's account and region.")
+        };
+        let (_, stub) = ours.next().filter(|(_, stub)| !stub.value.is_null()).ok_or_else(missing)?;
+        if ours.next().is_some() {
+            let detail = format!("The provider found several objects for {}, which can hold one.", self.address);
+            return Err(self.mentioning_place(Diagnostic::error("Several objects to import", detail)).into());
+        }
+        self.check_returned(&stub.value)?;
+        match self.refresh(&Arc::new(self.to_store(stub, &[], None))).await? {
+            (_, Some(deferred)) => Ok(Err(deferred)),
+            (object, None) => Ok(Ok(object.ok_or_else(missing)?)),
+        }
+    }
+}

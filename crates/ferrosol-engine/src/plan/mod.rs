@@ -1,0 +1,154 @@
+//! Planning: from a configuration and the previous run's state to a [`Plan`].
+
+mod assemble;
+mod data;
+mod imports;
+mod load;
+mod managed;
+mod moves;
+mod planner;
+mod relevant;
+mod removal;
+mod replay;
+mod triggers;
+mod twins;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::InputValue;
+use ferrosol_model::addr::{AbsInstance, Target};
+use ferrosol_model::plan::{Action, Plan, PlanMode, Refresh};
+use ferrosol_model::state::State;
+
+use self::moves::Moves;
+pub use self::planner::{Entry, Planner};
+use self::planner::{Reading, Setting};
+pub use self::removal::removed_block;
+use crate::graph::{Dependencies, Selection};
+use crate::providers::Providers;
+use crate::validate::validate;
+use crate::walk::tidy;
+use crate::{Engine, RootScope};
+
+#[derive(Clone, Debug, Default)]
+pub struct PlanOptions {
+    pub mode: PlanMode,
+    pub refresh: Refresh,
+    pub variables: BTreeMap<String, InputValue>,
+    pub targets: Vec<Target>,
+    pub excludes: Vec<Target>,
+    /// Instances to replace, whether or not they have changed.
+    pub replace: Vec<AbsInstance>,
+    /// Plan what can be known and defer the rest, rather than fail.
+    pub allow_deferral: bool,
+    /// Let `import` blocks name resources that are not declared.
+    pub generate_config: bool,
+}
+
+pub struct Planned {
+    /// With errors there may still be a part of a plan, marked as errored.
+    pub plan: Option<Plan>,
+    pub diagnostics: Diagnostics,
+    pub scope: Option<RootScope>,
+}
+
+impl Engine {
+    /// Validates, then plans.
+    pub async fn plan(&self, state: State, options: PlanOptions) -> Planned {
+        let mut diagnostics = Diagnostics::new();
+        let planned = self.try_plan(state, options, &mut diagnostics).await;
+        let (plan, scope) = diagnostics.ok(planned).unzip();
+        tidy(&mut diagnostics);
+        Planned { plan, diagnostics, scope }
+    }
+
+    async fn try_plan(
+        &self,
+        mut state: State,
+        options: PlanOptions,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<(Plan, RootScope), Diagnostics> {
+        self.check_request(&options).into_result(())?;
+        let moves = Moves::apply(&self.config, &mut state, diagnostics)?;
+        let (graph, mut providers) = self.prepare(&state).await?;
+        let dependencies = Dependencies::of(&graph);
+        let destroying = (options.mode == PlanMode::Destroy).then_some(&state);
+        let selection = Selection::new(&graph, &dependencies, &options.targets, &options.excludes, destroying);
+
+        diagnostics.extend(validate(self, &graph, &providers, &selection.nodes).await);
+        if !diagnostics.has_errors() {
+            diagnostics.extend(self.check_variables(&options));
+            diagnostics.extend(moves.check_selected(&options));
+        }
+        if diagnostics.has_errors() {
+            providers.close().await;
+            return Err(Diagnostics::new());
+        }
+
+        let timestamp = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        let mut reading = Reading::at_first(options.refresh);
+        let setting = Arc::new(Setting { options, graph, dependencies, selection, state, moves, timestamp });
+        loop {
+            let planner = Planner::run(self, &setting, &providers, reading).await;
+            match planner.further_reading() {
+                Some(further) => reading = further,
+                None => {
+                    let plan = planner.finish(diagnostics);
+                    providers.close().await;
+                    return Ok((plan, RootScope(Arc::clone(&planner.walk))));
+                }
+            }
+            providers.close().await;
+            providers = Providers::start(self, setting.state.providers()).await?;
+        }
+    }
+
+    fn check_request(&self, options: &PlanOptions) -> Diagnostics {
+        let conflicts = [
+            (
+                options.mode == PlanMode::RefreshOnly && options.refresh != Refresh::All,
+                "A refresh-only plan must refresh everything.",
+            ),
+            (
+                options.mode != PlanMode::Normal && !options.replace.is_empty(),
+                "Only a normal plan can replace objects.",
+            ),
+            (!options.targets.is_empty() && !options.excludes.is_empty(), "-target and -exclude cannot be combined."),
+        ];
+        let conflicts = conflicts.into_iter().filter(|(conflicts, _)| *conflicts);
+        conflicts.map(|(_, detail)| Diagnostic::error("Incompatible plan options", detail)).collect()
+    }
+
+    fn check_variables(&self, options: &PlanOptions) -> Diagnostics {
+        let variables = self.config.root().variables.iter();
+        let missing = variables.filter(|it| it.default.is_none() && !options.variables.contains_key(&*it.name));
+        let error = |variable: &ferrosol_lang::Variable| {
+            let detail = format!("The variable {:?} is not set, and has no default.", variable.name);
+            let error = Diagnostic::error("No value for required variable", detail).at(&variable.span);
+            error.with_hint("Set it with -var, in a -var-file, or in an environment variable TF_VAR_name.")
+        };
+        let unconfigured = self.overrides.is_none().then(|| self.config.missing_root_providers());
+        missing.map(error).chain(unconfigured.into_iter().flatten()).collect()
+    }
+}
+
+impl Planner {
+    /// For `-refresh=changed`: what to read for another pass, if this one changes something that was not read.
+    fn further_reading(&self) -> Option<Reading> {
+        let Reading::Only { instances, resources } = &self.reading else { return None };
+        let (mut instances, mut resources) = (instances.clone(), resources.clone());
+        let known = instances.len() + resources.len();
+        for node in self.walk.graph.ids() {
+            let mut changed = self.entries(node).iter().filter(|it| it.action() != Action::NoOp).peekable();
+            if changed.peek().is_some() {
+                resources.extend(self.setting.dependencies.upstream(node).filter(|it| self.stored(*it).is_some()));
+            }
+            let stored = changed.filter(|entry| self.setting.state.instance(&entry.address).is_some());
+            instances.extend(stored.map(|entry| entry.address.clone()));
+        }
+        let grew = instances.len() + resources.len() > known;
+        (grew && !self.walk.engine.interrupt.is_raised()).then_some(Reading::Only { instances, resources })
+    }
+}

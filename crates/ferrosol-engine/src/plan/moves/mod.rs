@@ -1,0 +1,214 @@
+//! `moved` blocks, and the moves that adding or removing `count` implies.
+//!
+//! They are applied to the state before the walk, and checked against the instances after it.
+
+mod statement;
+
+use std::collections::BTreeSet;
+
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::decl::Repetition;
+use ferrosol_lang::{Config, ROOT};
+use ferrosol_model::addr::{AbsInstance, InstanceKey, ModuleStep, ProviderSource, Target};
+use ferrosol_model::state::State;
+use foldhash::HashMap;
+
+use self::statement::{Endpoint, Statement};
+use super::PlanOptions;
+use crate::dag;
+use crate::walk::Walk;
+
+#[derive(Default)]
+pub struct Moves {
+    statements: Vec<Statement>,
+    /// For each moved instance, where it was in the previous run, and under which provider.
+    origins: HashMap<AbsInstance, (AbsInstance, ProviderSource)>,
+}
+
+impl Moves {
+    /// Moves the objects in `state`. One whose destination is taken stays, with a warning.
+    pub fn apply(config: &Config, state: &mut State, warnings: &mut Diagnostics) -> Result<Self, Diagnostics> {
+        let blocks =
+            config.modules.iter().flat_map(|node| node.module.moved.iter().map(|it| Statement::new(&node.path, it)));
+        let statements: Vec<_> = blocks.collect();
+        let order = order(&statements)?;
+        let mut moves = Self::default();
+        for (from, to) in implied(config, state, &statements) {
+            if state.instance(&to).is_none() {
+                moves.shift(state, &from, to);
+            }
+        }
+        for statement in order.into_iter().map(|index| &statements[index]) {
+            let resources = state.resources.iter().filter(|(at, _)| statement.from.touches(&at.module, &at.resource));
+            let instances = resources.flat_map(|(at, resource)| {
+                resource.instances.keys().filter(|key| statement.from.holds(key)).map(|key| at.instance(key.clone()))
+            });
+            let pairs = instances.map(|from| (statement.destination(&from), from));
+            let taken = Taken::of(statement, state);
+            let (blocked, free): (Vec<_>, Vec<_>) = pairs.partition(|(to, _)| taken.includes(state, to));
+            free.into_iter().for_each(|(to, from)| moves.shift(state, &from, to));
+            warnings.extend(blocked.first().map(|(to, from)| {
+                let detail = format!("{from} was not moved to {to}, as the state already has objects there.");
+                let warning = Diagnostic::warning("Unresolved resource instance address changes", detail);
+                warning
+                    .at(&statement.span)
+                    .with_hint("It will be destroyed, unless `ferrosol state mv` or `state rm` settles it.")
+            }));
+        }
+        Ok(Self { statements, ..moves })
+    }
+
+    fn shift(&mut self, state: &mut State, from: &AbsInstance, to: AbsInstance) {
+        if let Some((provider, objects)) = state.remove_instance(from) {
+            state.set_instance(&to, &provider, objects);
+            let origin = self.origins.remove(from).unwrap_or_else(|| (from.clone(), provider.source));
+            self.origins.insert(to, origin);
+        }
+    }
+
+    pub fn origin(&self, address: &AbsInstance) -> Option<&(AbsInstance, ProviderSource)> {
+        self.origins.get(address)
+    }
+
+    /// A partial plan must cover both ends of each move, or the state would change without the plan showing it.
+    pub fn check_selected(&self, options: &PlanOptions) -> Option<Diagnostic> {
+        let is_left_out = |address: &&AbsInstance| {
+            let any = |all: &[Target]| all.iter().any(|target| target.contains_instance(address));
+            !options.targets.is_empty() && !any(&options.targets) || any(&options.excludes)
+        };
+        let ends = self.origins.iter().flat_map(|(to, (from, _))| [from, to]);
+        let left_out: BTreeSet<_> =
+            ends.filter(is_left_out).map(|address| format!("  {}", address.abs_resource())).collect();
+        let lines = Vec::from_iter(left_out).join("\n");
+        (!lines.is_empty()).then(|| {
+            let detail = format!("These have moved, and the plan leaves them out:\n{lines}");
+            let error = Diagnostic::error("Moved resource instances excluded by targeting", detail);
+            error.with_hint("Add a -target for each, or plan everything.")
+        })
+    }
+
+    /// Finds the moves from something that the configuration still declares.
+    pub fn check_against(&self, walk: &Walk) -> Diagnostics {
+        let declared = self.statements.iter().filter(|statement| is_declared(walk, &statement.from));
+        let error = |statement: &Statement| {
+            let detail = "This block moves objects away from an address that the configuration still declares.";
+            let error = Diagnostic::error("Moved object still exists", detail).at(&statement.span);
+            error.with_hint("Rename the declaration too, or remove this block.")
+        };
+        declared.map(error).collect()
+    }
+}
+
+/// The destinations that already hold objects. A module instance or a resource moves whole, or not at all.
+enum Taken {
+    Modules { depth: usize, taken: BTreeSet<Vec<ModuleStep>> },
+    Resources,
+    Instances,
+}
+
+impl Taken {
+    fn of(statement: &Statement, state: &State) -> Self {
+        let depth = statement.to.modules.len();
+        match &statement.to.resource {
+            Some((_, Some(_))) => Self::Instances,
+            Some((_, None)) => Self::Resources,
+            None => {
+                let inside = state
+                    .resources
+                    .keys()
+                    .filter(|at| at.module.steps().len() == depth && statement.to.touches(&at.module, &at.resource));
+                Self::Modules { depth, taken: inside.map(|at| at.module.steps().to_vec()).collect() }
+            }
+        }
+    }
+
+    fn includes(&self, state: &State, to: &AbsInstance) -> bool {
+        match self {
+            Self::Modules { depth, taken } => {
+                to.module.steps().len() == *depth && taken.contains(to.module.steps()) || state.instance(to).is_some()
+            }
+            Self::Resources => state.resources.contains_key(&to.abs_resource()),
+            Self::Instances => state.instance(to).is_some(),
+        }
+    }
+}
+
+/// The order in which to apply the statements, unless they contradict each other.
+fn order(statements: &[Statement]) -> Result<Vec<usize>, Diagnostics> {
+    let place = |statement: &Statement| format!("{}:{}", statement.span.file(), statement.span.line());
+    let mut errors = Diagnostics::new();
+    let (mut by_source, mut by_destination) = (HashMap::default(), HashMap::default());
+    for statement in statements {
+        let error = |summary: &'static str, detail: String| Diagnostic::error(summary, detail).at(&statement.span);
+        if statement.from == statement.to {
+            errors.push(error("Redundant move statement", "This block moves an address to itself.".to_owned()));
+        }
+        let first: &Statement = by_source.entry(&statement.from).or_insert(statement);
+        if first.to != statement.to {
+            let detail = format!("The block at {} moves the same objects elsewhere.", place(first));
+            errors.push(error("Ambiguous move statements", detail));
+        }
+        let first: &Statement = by_destination.entry(&statement.to).or_insert(statement);
+        if first.from != statement.from {
+            let detail = format!("The block at {} moves other objects to the same address.", place(first));
+            errors.push(error("Ambiguous move statements", detail));
+        }
+    }
+    errors.into_result(())?;
+
+    let earlier = |(index, statement): (usize, &Statement)| {
+        (0..statements.len()).filter(|other| *other != index && statement.follows(&statements[*other])).collect()
+    };
+    dag::sort(&statements.iter().enumerate().map(earlier).collect::<Vec<_>>()).map_err(|cycles| {
+        let error = |cycle: Vec<usize>| {
+            let places: Vec<_> = cycle.into_iter().map(|index| place(&statements[index])).collect();
+            let detail = format!(
+                "The moved blocks at {} lead in a circle, so the objects have no final address.",
+                places.join(", ")
+            );
+            Diagnostic::error("Cyclic dependency in move statements", detail).with_hint("Remove one of them.")
+        };
+        cycles.into_iter().map(error).collect()
+    })
+}
+
+/// Adding `count` moves the one object to index 0, and removing it moves that back, unless a block says otherwise.
+fn implied(config: &Config, state: &State, statements: &[Statement]) -> Vec<(AbsInstance, AbsInstance)> {
+    let implied = state.resources.iter().filter_map(|(at, stored)| {
+        let module = &config.modules[config.descend(ROOT, at.module.steps().iter().map(|step| &step.name))?].module;
+        let declared =
+            &module.resources[module.resource(at.resource.mode, &at.resource.type_name, &at.resource.name)?];
+        let (from, to) = match declared.repetition {
+            Repetition::Count(_) => (InstanceKey::None, InstanceKey::Int(0)),
+            Repetition::Single | Repetition::Enabled(_) => (InstanceKey::Int(0), InstanceKey::None),
+            Repetition::ForEach(_) => return None,
+        };
+        let names = |end: &Endpoint| end.resource.is_some() && end.touches(&at.module, &at.resource);
+        let is_implied =
+            stored.instances.contains_key(&from) && !statements.iter().any(|it| names(&it.from) || names(&it.to));
+        is_implied.then(|| (at.instance(from), at.instance(to)))
+    });
+    implied.collect()
+}
+
+fn is_declared(walk: &Walk, endpoint: &Endpoint) -> bool {
+    let config = &walk.graph.config;
+    let Some(id) = config.descend(ROOT, endpoint.modules.iter().map(|(name, _)| name)) else { return false };
+    let has_keys = |steps: &[ModuleStep]| {
+        endpoint.modules.iter().zip(steps).all(|((_, key), step)| key.as_ref().is_none_or(|key| *key == step.key))
+    };
+    let matching =
+        |id| walk.frames(id).iter().enumerate().filter(|(_, it)| !it.is_stand_in && has_keys(it.address.steps()));
+    let Some((resource, key)) = &endpoint.resource else {
+        // A whole call is declared even if it has no instances.
+        let is_whole_call = endpoint.modules.last().is_some_and(|(_, key)| key.is_none());
+        let id = config.modules[id].parent.filter(|_| is_whole_call).map_or(id, |(parent, _)| parent);
+        return matching(id).next().is_some();
+    };
+    let Some(&node) = walk.graph.by_address.get(&resource.in_module(walk.graph.paths[id].clone())) else {
+        return false;
+    };
+    let instances = walk.instances(node).unwrap_or_default();
+    let mut declared = matching(id).filter_map(|(frame, _)| instances.get(frame));
+    declared.any(|instances| key.as_ref().is_none_or(|key| instances.expansion.position(key).is_some()))
+}

@@ -1,0 +1,122 @@
+//! One `moved` block as a rule on absolute addresses.
+
+use std::sync::Arc;
+
+use ferrosol_hcl::Span;
+use ferrosol_lang::decl::{Moved, Name};
+use ferrosol_model::addr::{AbsInstance, InstanceKey, ModuleInstance, ModuleStep, Resource, Target};
+
+/// An instance key; `None` matches any.
+type KeyPattern = Option<InstanceKey>;
+
+/// One end of a move: a module call or its instance, or a resource or its instance.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Endpoint {
+    pub modules: Vec<(Name, KeyPattern)>,
+    pub resource: Option<(Resource, KeyPattern)>,
+}
+
+pub struct Statement {
+    pub from: Endpoint,
+    pub to: Endpoint,
+    /// How many steps lead to the module that holds the block. It applies in each instance of that.
+    pub depth: usize,
+    pub span: Span,
+}
+
+impl Statement {
+    pub fn new(holder: &[Name], block: &Moved) -> Self {
+        let last_key = |target: &Target| match target {
+            Target::Module(module) => module.steps().last().map(|step| step.key.clone()).unwrap_or_default(),
+            Target::Resource(_) => InstanceKey::None,
+            Target::Instance(instance) => instance.key.clone(),
+        };
+        // With a key at neither end, all instances move and keep their keys.
+        let moves_all = last_key(&block.from).is_none() && last_key(&block.to).is_none();
+        let endpoint = |target: &Target| {
+            let written = target.module().steps().iter().map(|step| (Arc::clone(&step.name), Some(step.key.clone())));
+            let mut modules: Vec<_> = holder.iter().map(|name| (Arc::clone(name), None)).chain(written).collect();
+            let key = (!moves_all).then(|| last_key(target));
+            if let (None, Some(last)) = (target.resource(), modules.last_mut()) {
+                last.1.clone_from(&key);
+            }
+            Endpoint { modules, resource: target.resource().map(|resource| (resource.clone(), key)) }
+        };
+        Self { from: endpoint(&block.from), to: endpoint(&block.to), depth: holder.len(), span: block.span.clone() }
+    }
+
+    /// Where an address that [`Endpoint::holds`] goes.
+    pub fn destination(&self, address: &AbsInstance) -> AbsInstance {
+        let (matched, inner) = address.module.steps().split_at(self.from.modules.len());
+        let kept_key = || matched.last().map(|step| step.key.clone()).unwrap_or_default();
+        let written = self.to.modules[self.depth..].iter();
+        let written =
+            written.map(|(name, key)| ModuleStep { name: Arc::clone(name), key: key.clone().unwrap_or_else(kept_key) });
+        let module = matched[..self.depth].iter().cloned().chain(written).chain(inner.iter().cloned()).collect();
+        let (resource, key) = self.to.resource.clone().unwrap_or_else(|| (address.resource.clone(), None));
+        AbsInstance { module, resource, key: key.unwrap_or_else(|| address.key.clone()) }
+    }
+
+    /// Whether `earlier` must be applied before this one.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        let continues =
+            self.from.overlaps(&earlier.to) && !self.from.is_within(&earlier.to) && !earlier.to.is_within(&self.from);
+        // What moves inside a module's new place waits for the module, and a module for what moves inside its old one.
+        let is_inside_new = self.from.is_within(&earlier.to) || self.to.is_within(&earlier.to);
+        let holds_earlier = earlier.from.is_within(&self.from) || earlier.to.is_within(&self.from);
+        continues || is_inside_new && !earlier.only_changes_key() || holds_earlier
+    }
+
+    fn only_changes_key(&self) -> bool {
+        let names = |endpoint: &Endpoint| endpoint.modules.iter().map(|(name, _)| Arc::clone(name)).collect::<Vec<_>>();
+        self.from.resource.is_none() && names(&self.from) == names(&self.to)
+    }
+}
+
+fn agree(one: &KeyPattern, other: &KeyPattern) -> bool {
+    one.is_none() || other.is_none() || one == other
+}
+
+impl Endpoint {
+    /// Whether the endpoint selects anything of this resource.
+    pub fn touches(&self, module: &ModuleInstance, resource: &Resource) -> bool {
+        let steps = module.steps();
+        let is_deep_enough = match &self.resource {
+            Some((ours, _)) => ours == resource && steps.len() == self.modules.len(),
+            None => steps.len() >= self.modules.len(),
+        };
+        let matches = |((name, key), step): (&(Name, KeyPattern), &ModuleStep)| {
+            *name == step.name && key.as_ref().is_none_or(|key| *key == step.key)
+        };
+        is_deep_enough && self.modules.iter().zip(steps).all(matches)
+    }
+
+    /// Whether it selects the instance with this key, of a resource that it touches.
+    pub fn holds(&self, key: &InstanceKey) -> bool {
+        self.resource.as_ref().and_then(|(_, ours)| ours.as_ref()).is_none_or(|ours| ours == key)
+    }
+
+    /// Whether some address lies in both.
+    fn overlaps(&self, other: &Self) -> bool {
+        let is_shaped_alike = match (&self.resource, &other.resource) {
+            (Some((one, a)), Some((two, b))) => one == two && agree(a, b) && self.modules.len() == other.modules.len(),
+            (Some(_), None) => self.modules.len() >= other.modules.len(),
+            (None, Some(_)) => self.modules.len() <= other.modules.len(),
+            (None, None) => true,
+        };
+        is_shaped_alike
+            && self.modules.iter().zip(&other.modules).all(|(one, two)| one.0 == two.0 && agree(&one.1, &two.1))
+    }
+
+    /// Whether it is a proper part of `outer`.
+    fn is_within(&self, outer: &Self) -> bool {
+        self.rank() > outer.rank() && self.overlaps(outer)
+    }
+
+    /// Grows with each step and key that narrows the selection.
+    fn rank(&self) -> usize {
+        let last_key = self.resource.as_ref().map(|(_, key)| key).or(self.modules.last().map(|(_, key)| key));
+        2 * (self.modules.len() + usize::from(self.resource.is_some()))
+            + usize::from(last_key.is_some_and(Option::is_some))
+    }
+}

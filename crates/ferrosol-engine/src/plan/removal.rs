@@ -1,0 +1,122 @@
+//! Planning to delete or forget: objects that are no longer declared, deposed ones, and all of them in a destroy.
+
+use std::sync::Arc;
+
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::decl::{Removed, Repetition};
+use ferrosol_lang::{Config, ModuleId, ROOT};
+use ferrosol_model::addr::{AbsInstance, ConfigResource, InstanceKey};
+use ferrosol_model::plan::{Action, ActionReason, DeferralReason, PlanMode};
+use ferrosol_model::state::{Object, Slot};
+
+use super::managed::identity_of;
+use super::planner::reason_of;
+use super::{Entry, Planner};
+use crate::graph::NodeId;
+use crate::lifecycle::marked;
+use crate::schedule::Outcome;
+use crate::walk::Shape;
+
+/// The `removed` block that covers a resource, with the module that holds it. The most specific one wins.
+pub fn removed_block<'a>(config: &'a Config, resource: &ConfigResource) -> Option<(ModuleId, &'a Removed)> {
+    let names = resource.module.names();
+    let holders = (0..=names.len()).filter_map(|depth| Some((depth, config.descend(ROOT, &names[..depth])?)));
+    let blocks =
+        holders.flat_map(|(depth, id)| config.modules[id].module.removed.iter().map(move |block| (depth, id, block)));
+    let covering = blocks.filter(|(depth, _, block)| {
+        block.from.contains_config(&resource.resource.in_module(names[*depth..].iter().cloned().collect()))
+    });
+    let specific = covering
+        .max_by_key(|(depth, _, block)| (block.from.resource().is_some(), depth + block.from.module().steps().len()));
+    specific.map(|(_, id, block)| (id, block))
+}
+
+impl Planner {
+    /// The `removed` block that keeps an undeclared resource's objects from being destroyed.
+    fn keeping_block(&self, node: NodeId) -> Option<&Removed> {
+        let graph = &self.walk.graph;
+        let orphan = graph.resources.get(&node).filter(|_| graph.declared(node).is_none())?;
+        removed_block(&graph.config, &orphan.address).map(|(_, block)| block).filter(|block| !block.destroy)
+    }
+
+    pub(super) fn forgets(&self, node: NodeId) -> bool {
+        self.mode() == PlanMode::Normal && self.keeping_block(node).is_some()
+    }
+
+    pub(super) async fn plan_removals(self: &Arc<Self>, node: NodeId) -> Vec<Outcome<Entry>> {
+        if self.mode() == PlanMode::RefreshOnly {
+            return Vec::new();
+        }
+        let mut items = Vec::new();
+        for (index, loaded) in self.loaded(node).iter().enumerate() {
+            let stays = self.mode() == PlanMode::Normal && self.walk.may_be_declared(node, &loaded.address);
+            let going = loaded.prior.objects().filter(|(slot, _)| slot.is_some() || !stays);
+            items.extend(going.map(|(slot, object)| (node, index, slot.cloned(), Arc::clone(object))));
+        }
+        if let Some(block) = self.keeping_block(node).filter(|_| !items.is_empty()) {
+            let address = &self.walk.graph.resources[&node].address;
+            self.walk.report(
+                match self.mode() {
+                    PlanMode::Destroy => Diagnostic::warning(
+                        "Objects are destroyed despite their removed block",
+                        format!("A destroy deletes all that the state holds, {address} included."),
+                    )
+                    .with_hint("Run a normal apply first: it drops them from the state and leaves them alone."),
+                    _ => Diagnostic::warning(
+                        "Some objects will no longer be managed",
+                        format!(
+                            "{address} will be dropped from the state. Its objects stay, and can be imported again."
+                        ),
+                    ),
+                }
+                .at(&block.span),
+            );
+        }
+        self.each(items, |this, (node, index, slot, object)| async move {
+            this.plan_removal(node, index, slot, &object).await
+        })
+        .await
+    }
+
+    async fn plan_removal(
+        &self,
+        node: NodeId,
+        index: usize,
+        slot: Slot,
+        object: &Object,
+    ) -> Result<Entry, Diagnostics> {
+        let loaded = &self.loaded(node)[index];
+        let instance = self.walk.instance(node, loaded.address.clone(), loaded.provider.key.clone())?;
+        let (action, (private, deferred)) = match self.forgets(node) {
+            true => (Action::Forget, Default::default()),
+            false => (Action::Delete, instance.plan_deletion(object).await?),
+        };
+        let mut entry = Entry::new(loaded.address.clone(), loaded.provider.clone());
+        let mut change = self.change(&entry, action, marked(instance.schema, object), instance.null());
+        change.reason =
+            (slot.is_none() && self.mode() == PlanMode::Normal).then(|| self.delete_reason(node, &loaded.address));
+        (change.deposed, change.private, change.before_identity) = (slot, private, identity_of(Some(object)));
+        let waits = self.is_deferred(node).then_some(DeferralReason::DeferredPrerequisite);
+        entry.deferral = deferred.or(loaded.deferred).map(reason_of).or(waits);
+        entry.change = Some(change);
+        Ok(entry)
+    }
+
+    fn delete_reason(&self, node: NodeId, address: &AbsInstance) -> ActionReason {
+        let Some(resource) = self.walk.graph.declared(node) else {
+            return match self.setting.moves.origin(address) {
+                Some(_) => ActionReason::DeleteBecauseNoMoveTarget,
+                None => ActionReason::DeleteBecauseNoResourceConfig,
+            };
+        };
+        if self.walk.frame_of(self.walk.graph.nodes[node].module, &address.module).is_none() {
+            return ActionReason::DeleteBecauseNoModule;
+        }
+        match (&address.key, &resource.repetition) {
+            (key, repetition) if !Shape::of(repetition).admits(key) => ActionReason::DeleteBecauseWrongRepetition,
+            (InstanceKey::None, Repetition::Enabled(_)) => ActionReason::DeleteBecauseEnabledFalse,
+            (InstanceKey::Int(_), _) => ActionReason::DeleteBecauseCountIndex,
+            _ => ActionReason::DeleteBecauseEachKey,
+        }
+    }
+}

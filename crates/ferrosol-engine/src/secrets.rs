@@ -1,0 +1,52 @@
+//! Keeps secrets out of what providers say: many quote the value that they refuse.
+
+use ferrosol_value::{Value, View};
+
+/// Shorter texts are hidden only where they stand as a whole word, or they would garble the message.
+const DISTINCTIVE_LENGTH: usize = 6;
+const HIDDEN: &str = "(sensitive value)";
+
+/// The texts of the sensitive and ephemeral parts of some values, longest first.
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub fn within(values: &[&Value]) -> Self {
+        let mut texts = Vec::new();
+        values.iter().for_each(|value| collect(value, false, &mut texts));
+        texts.retain(|text| !text.is_empty());
+        texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        Self(texts)
+    }
+
+    pub fn redact(&self, message: &str) -> String {
+        self.0.iter().fold(message.to_owned(), |message, secret| hide(&message, secret))
+    }
+}
+
+fn collect(value: &Value, inside_secret: bool, texts: &mut Vec<String>) {
+    let secret = inside_secret || value.marks().is_secret();
+    match value.view() {
+        View::String(text) if secret => {
+            let mut quoted = String::new();
+            ferrosol_value::text::push_quoted(&mut quoted, text);
+            texts.extend([text.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+        }
+        View::Number(number) if secret => texts.push(number.to_string()),
+        _ if secret || value.has_marks() => value.members().iter().for_each(|member| collect(member, secret, texts)),
+        _ => {}
+    }
+}
+
+fn hide(message: &str, secret: &str) -> String {
+    let (mut shown, mut copied) = (String::new(), 0);
+    for (start, _) in message.match_indices(secret) {
+        let end = start + secret.len();
+        let in_word =
+            message[..start].ends_with(char::is_alphanumeric) || message[end..].starts_with(char::is_alphanumeric);
+        if secret.len() >= DISTINCTIVE_LENGTH || !in_word {
+            shown.extend([&message[copied..start], HIDDEN]);
+            copied = end;
+        }
+    }
+    shown + &message[copied..]
+}

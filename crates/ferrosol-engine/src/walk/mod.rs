@@ -1,0 +1,289 @@
+//! What every phase does alike: expanding modules, and evaluating variables, locals, outputs and conditions.
+//!
+//! A node runs once, for all instances of its module, and fills write-once cells that its dependants read.
+
+mod checks;
+mod conditions;
+mod configure;
+mod ephemeral;
+mod expand;
+mod functions;
+mod instances;
+mod scope;
+mod values;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+
+use ferrosol_functions::Environment;
+use ferrosol_hcl::{Diagnostic, Diagnostics, Span};
+use ferrosol_lang::{InputValue, ModuleId};
+use ferrosol_model::addr::{Mode, ModuleInstance};
+use ferrosol_value::Value;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+pub use self::checks::Checks;
+use self::configure::Configured;
+use self::ephemeral::Lease;
+pub use self::expand::{Expanded, Expansion, Frame, MAX_INSTANCES, Repeat, Shape, for_each};
+pub use self::instances::{Instances, Place};
+pub use self::scope::Scope;
+use crate::graph::{Graph, Kind, NodeId};
+use crate::providers::Providers;
+use crate::schedule::{self, Failed, Outcome, Tasks};
+use crate::trace::Origins;
+use crate::{Engine, Event};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Each module has one instance, and all variables and resources are unknown.
+    Validate,
+    Plan,
+    /// Resources have the values that the state holds, and a failed condition only warns.
+    Refresh,
+    /// Planning a destroy, or applying one. Conditions are not checked.
+    Destroy {
+        applying: bool,
+    },
+    Apply,
+    /// Evaluating again, with no effects, to look at the values.
+    Inspect,
+}
+
+impl Phase {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Validate => "validate",
+            Self::Plan | Self::Refresh | Self::Destroy { applying: false } => "plan",
+            Self::Apply | Self::Destroy { applying: true } => "apply",
+            Self::Inspect => "inspect",
+        }
+    }
+
+    pub fn is_applying(self) -> bool {
+        matches!(self, Self::Apply | Self::Destroy { applying: true })
+    }
+}
+
+pub struct Walk {
+    pub engine: Engine,
+    pub graph: Arc<Graph>,
+    pub providers: Arc<Providers>,
+    pub phase: Phase,
+    pub inputs: BTreeMap<String, InputValue>,
+    pub environment: Environment,
+    /// The environment for what no plan records, where a file may have changed since.
+    pub unplanned_environment: Environment,
+    /// Whether `count` and `for_each` may be unknown.
+    pub allows_unknown_keys: bool,
+    pub allows_deferral: bool,
+    /// The nodes whose value is unknown if they fail, with no error; none if empty.
+    pub tolerated: Vec<bool>,
+    /// Set while causes are traced.
+    pub origins: Option<Origins>,
+    pub checks: Checks,
+    /// Each `count` or `for_each` that failed for being unknown.
+    pub unknown_keys: Mutex<Vec<(NodeId, usize, Span)>>,
+
+    /// By module.
+    expanded: Vec<OnceLock<Expanded>>,
+    /// By node, then by module instance.
+    values: Vec<OnceLock<Vec<Value>>>,
+    instances: Vec<OnceLock<Vec<Instances>>>,
+    /// By provider configuration.
+    configured: Vec<OnceLock<Configured>>,
+    leases: Mutex<Vec<Lease>>,
+    /// Each `Check` node and module instance whose data source failed, with the message.
+    failed_check_reads: Mutex<Vec<(NodeId, usize, String)>>,
+    instance_count: AtomicUsize,
+    permits: Semaphore,
+    runtime: tokio::runtime::Handle,
+    diagnostics: Mutex<Diagnostics>,
+}
+
+/// Locks, whether or not a holder has panicked: what these locks guard is whole after each step.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn cells<T>(count: usize) -> Vec<OnceLock<T>> {
+    (0..count).map(|_| OnceLock::new()).collect()
+}
+
+impl Walk {
+    pub fn new(engine: &Engine, graph: &Arc<Graph>, providers: &Arc<Providers>, phase: Phase) -> Self {
+        let mut environment = Environment::new(&engine.folders.base);
+        environment.home_dir.clone_from(&engine.folders.home);
+        if phase.is_applying() {
+            environment.phase = ferrosol_functions::Phase::Apply;
+        }
+        Self {
+            engine: engine.clone(),
+            graph: Arc::clone(graph),
+            providers: Arc::clone(providers),
+            phase,
+            inputs: BTreeMap::new(),
+            unplanned_environment: Environment { recorded_file_results: Arc::default(), ..environment.clone() },
+            environment,
+            allows_unknown_keys: phase != Phase::Plan,
+            allows_deferral: false,
+            tolerated: Vec::new(),
+            origins: None,
+            checks: Checks::default(),
+            unknown_keys: Mutex::default(),
+            expanded: cells(graph.config.modules.len()),
+            values: cells(graph.nodes.len()),
+            instances: cells(graph.nodes.len()),
+            configured: cells(graph.providers.len()),
+            leases: Mutex::default(),
+            failed_check_reads: Mutex::default(),
+            instance_count: AtomicUsize::new(0),
+            permits: Semaphore::new(engine.parallelism.clamp(1, Semaphore::MAX_PERMITS)),
+            runtime: tokio::runtime::Handle::current(),
+            diagnostics: Mutex::default(),
+        }
+    }
+
+    pub fn set_plan_timestamp(&mut self, timestamp: &str) {
+        self.environment.plan_timestamp = Some(timestamp.to_owned());
+        self.unplanned_environment.plan_timestamp = Some(timestamp.to_owned());
+    }
+
+    /// Tolerates the failure of every node but those that a provider's configuration reads: a destroy needs no others.
+    pub fn tolerate_all_but_providers(&mut self, is_used: impl Fn(NodeId) -> bool) {
+        let graph = &self.graph;
+        let providers = graph.providers.iter().map(|provider| provider.node).filter(|node| is_used(*node));
+        let is_evaluated = |node| graph.declared(node).is_none_or(|it| it.mode != Mode::Managed);
+        let needed = crate::dag::closure(&graph.needs, providers, is_evaluated);
+        self.tolerated =
+            graph.ids().map(|node| !(needed[node] && is_evaluated(node) || graph.is_input(node))).collect();
+    }
+
+    pub fn tolerates(&self, node: NodeId) -> bool {
+        self.tolerated.get(node).is_some_and(|tolerated| *tolerated)
+    }
+
+    /// Runs a node that needs no provider. The phases have their own ways with the others.
+    pub fn evaluate(&self, node: NodeId) -> Outcome {
+        match self.graph.nodes[node].kind {
+            Kind::Expand => self.expand_module(node),
+            Kind::Variable(index) => self.variable(node, index),
+            Kind::Local(index) => self.local(node, index),
+            Kind::Output(index) => self.output(node, index),
+            Kind::Check(index) => self.check_block(node, index),
+            _ => Ok(()),
+        }
+    }
+
+    /// The instances of a module; none until it is expanded.
+    pub fn frames(&self, module: ModuleId) -> &[Frame] {
+        self.expanded[module].get().map_or(&[], |expanded| &expanded.frames)
+    }
+
+    pub fn expanded(&self, module: ModuleId) -> Option<&Expanded> {
+        self.expanded[module].get()
+    }
+
+    /// The value of a variable, local or output in one instance of its module.
+    pub fn value(&self, node: NodeId, frame: usize) -> Option<&Value> {
+        self.values[node].get()?.get(frame)
+    }
+
+    /// A resource's instances in each instance of its module; `None` until it is expanded.
+    pub fn instances(&self, node: NodeId) -> Option<&[Instances]> {
+        self.instances[node].get().map(Vec::as_slice)
+    }
+
+    /// Which instance of a module has an address. They are in the order of their keys, the outermost first.
+    pub fn frame_of(&self, module: ModuleId, address: &ModuleInstance) -> Option<usize> {
+        let frames = self.frames(module);
+        let found = frames.binary_search_by(|frame| frame.address.steps().cmp(address.steps())).ok();
+        found.filter(|index| !frames[*index].is_stand_in)
+    }
+
+    /// Waits for a turn to work on one object. It fails once the run is interrupted.
+    pub async fn permit(&self) -> Outcome<SemaphorePermit<'_>> {
+        self.permits.acquire().await.ok().filter(|_| !self.engine.interrupt.is_raised()).ok_or(Failed)
+    }
+
+    pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
+        lock(&self.diagnostics).extend(diagnostics.into());
+    }
+
+    pub fn fail(&self, diagnostics: impl Into<Diagnostics>) -> Failed {
+        self.report(diagnostics);
+        Failed
+    }
+
+    /// Reports the diagnostics of a failure.
+    pub fn ok<T>(&self, result: Result<T, impl Into<Diagnostics>>) -> Outcome<T> {
+        result.map_err(|diagnostics| self.fail(diagnostics))
+    }
+
+    /// Like [`Walk::ok`], but if the node's failure is tolerated, `fallback` stands in.
+    pub fn ok_or<T>(&self, node: NodeId, result: Result<T, Diagnostics>, fallback: impl FnOnce() -> T) -> Outcome<T> {
+        if self.tolerates(node) { Ok(result.unwrap_or_else(|_| fallback())) } else { self.ok(result) }
+    }
+
+    /// What has been reported, in an order that does not depend on timing, and with nothing twice.
+    pub fn take_diagnostics(&self) -> Diagnostics {
+        let mut diagnostics = std::mem::take(&mut *lock(&self.diagnostics));
+        tidy(&mut diagnostics);
+        diagnostics
+    }
+
+    /// Runs the tasks to their end, and says whether all succeeded. Ephemeral resources are still open afterwards.
+    pub async fn run<T: Tasks>(
+        &self,
+        tasks: &Arc<T>,
+        needs: &[Vec<usize>],
+        included: &[bool],
+        label: impl Fn(usize) -> Option<String>,
+    ) -> bool {
+        let (interrupt, providers) = (self.engine.interrupt.clone(), Arc::clone(&self.providers));
+        let stopper = tokio::spawn(async move {
+            interrupt.raised().await;
+            providers.stop().await;
+        });
+        let began = Instant::now();
+        let report = schedule::run(tasks, needs, included, &self.engine.interrupt).await;
+        stopper.abort();
+
+        if self.engine.timings {
+            let path = report.critical_path(needs).into_iter().filter_map(|(task, took)| Some((label(task)?, took)));
+            let (phase, critical_path) = (self.phase.name(), &path.collect::<Vec<_>>());
+            self.engine.observer.observe(Event::Timed { phase, elapsed: began.elapsed(), critical_path });
+        }
+        if !report.complete && self.engine.interrupt.is_raised() {
+            self.report(Diagnostic::error("Interrupted", "The run was stopped before it had finished."));
+        }
+        if report.panicked || !report.complete && !lock(&self.diagnostics).has_errors() {
+            let detail = "A step ended without saying why. What had finished is kept.";
+            self.report(Diagnostic::error("Internal error", detail).with_hint("This is a bug in Ferrosol."));
+        }
+        report.complete
+    }
+
+    /// Runs the `included` nodes of the graph.
+    pub async fn run_graph<T: Tasks>(&self, tasks: &Arc<T>, included: &[bool]) -> bool {
+        self.run(tasks, &self.graph.needs, included, |node| Some(self.graph.label(node))).await
+    }
+}
+
+pub fn tidy(diagnostics: &mut Diagnostics) {
+    let key = |it: &Diagnostic| {
+        let place = it.span.as_ref().map(|span| (span.file().to_owned(), span.range().start));
+        (it.is_error(), place, it.summary.clone(), it.detail.clone(), it.address.clone())
+    };
+    diagnostics.sort_by_cached_key(key);
+    diagnostics.dedup_by(|one, other| key(one) == key(other));
+}
+
+/// Goes through all outcomes, so that each has reported its errors, and fails if any did.
+pub fn all<T>(outcomes: impl IntoIterator<Item = Outcome<T>>) -> Outcome<Vec<T>> {
+    let mut failed = false;
+    let values = outcomes.into_iter().filter_map(|outcome| outcome.inspect_err(|_| failed = true).ok()).collect();
+    if failed { Err(Failed) } else { Ok(values) }
+}
