@@ -104,11 +104,9 @@ impl TypeConstraint {
             syntax.map().map_err(|_| invalid(syntax, "object takes a map of types: object({ a = string })."))?;
         let (mut attributes, mut defaults) = (BTreeMap::new(), BTreeMap::new());
         for item in items {
-            let Some(name) = item
-                .key
-                .literal_string()
-                .filter(|_| !item.key.span.text().starts_with('"') || item.key.span == syntax.span)
-            else {
+            // The parser gives a bare key as a string too, so only its text tells them apart. In JSON there is none.
+            let quoted = item.key.span != syntax.span && item.key.span.text().starts_with('"');
+            let Some(name) = item.key.literal_string().filter(|_| !quoted) else {
                 return Err(invalid(&item.key, "An attribute's name is written bare, with no quotes."));
             };
             let name = Str::from(nfc(name));
