@@ -128,8 +128,12 @@ impl Inputs {
         for (name, setting) in &self.0 {
             match root.variable(name) {
                 Some(index) => {
-                    let parsed = self.value(&root.variables[index]).and_then(|parsed| diagnostics.ok(parsed));
-                    values.extend(parsed.map(|value| (name.clone(), value)));
+                    let variable = &root.variables[index];
+                    match self.value(variable).and_then(|parsed| diagnostics.ok(parsed)) {
+                        Some(value) => drop(values.insert(name.clone(), value)),
+                        // A required variable whose value cannot be read is also left without one.
+                        None => diagnostics.extend(variable.finalize(None, None).err()),
+                    }
                 }
                 None => diagnostics.extend(undeclared(root, name, setting)),
             }

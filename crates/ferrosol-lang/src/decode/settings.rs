@@ -22,14 +22,20 @@ const SETTINGS: Schema<'static> = Schema {
 
 impl Decoder {
     pub(super) fn settings(&mut self, blocks: &[Block], overrides: &[Block], module: &mut Module) {
-        self.settings_layer(blocks, module);
+        let mut remote_store = None;
+        self.settings_layer(blocks, module, &mut remote_store);
         // All ordinary files make one layer, and each override file makes its own.
         for file in overrides.chunk_by(|a, b| a.span.file() == b.span.file()) {
-            self.settings_layer(file, module);
+            self.settings_layer(file, module, &mut remote_store);
+        }
+        if let Some(block) = remote_store {
+            let remedy = "Keep the state in a local, s3, pg or http backend.";
+            self.diagnostics.push(unsupported(&block.span, &format!("{:?} block", block.kind), remedy));
         }
     }
 
-    fn settings_layer(&mut self, blocks: &[Block], module: &mut Module) {
+    /// `remote_store` is the `cloud` or `state_store` block that no later layer's backend has replaced.
+    fn settings_layer(&mut self, blocks: &[Block], module: &mut Module, remote_store: &mut Option<Block>) {
         let mut nested = Content::default();
         let mut required_version = Vec::new();
         for block in blocks {
@@ -46,15 +52,15 @@ impl Decoder {
         if !required_version.is_empty() {
             module.required_version = required_version;
         }
-        for block in nested.blocks_of("cloud").chain(nested.blocks_of("state_store")) {
-            let remedy = "Keep the state in a local, s3, pg or http backend.";
-            self.diagnostics.push(unsupported(&block.span, &format!("{:?} block", block.kind), remedy));
-        }
         if let Some(block @ Block { labels, .. }) = self.single(&nested, "backend")
             && let [label] = &labels[..]
         {
             let (type_name, body, span) = (label.name.as_str().into(), block.body.clone(), block.span.clone());
             module.backend = Some(Backend { type_name, body, span });
+            *remote_store = None;
+        }
+        if let Some(block) = nested.blocks_of("cloud").chain(nested.blocks_of("state_store")).next() {
+            *remote_store = Some(block.clone());
         }
         module.encryption.extend(self.single(&nested, "encryption").cloned());
         if let Some(block) = self.single(&nested, "required_providers") {

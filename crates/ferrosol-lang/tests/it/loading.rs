@@ -90,3 +90,9 @@ fn computed_recursion_stops_at_the_limit() {
     assert!(config.is_none());
     assert_eq!(places(&diagnostics), ["main.tf:2 Too many modules"]);
 }
+
+#[test]
+fn a_backend_in_an_override_file_replaces_a_cloud_block() {
+    let config = load("terraform {\ncloud {}\n}\n-- override.tf\nterraform {\nbackend \"local\" {}\n}");
+    assert_eq!(&*config.root().backend.as_ref().unwrap().type_name, "local");
+}

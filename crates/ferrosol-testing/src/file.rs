@@ -1,0 +1,106 @@
+//! What a test file declares.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferrosol_eval::Expr;
+use ferrosol_hcl::Span;
+use ferrosol_lang::{Condition, Config, Name, PassedProvider, ProviderBlock, Spanned, Variable};
+use ferrosol_model::addr::{AbsInstance, Mode, Target};
+use ferrosol_model::plan::{PlanMode, Refresh};
+
+/// The contents of a `variables` block.
+pub(crate) type Assignments = BTreeMap<String, Expr>;
+
+#[derive(Debug, Default)]
+pub struct TestFile {
+    /// From the working folder, with forward slashes.
+    pub path: String,
+    /// Where its runs' modules are installed, such as `test.tests.main`.
+    pub key: String,
+    pub runs: Vec<Run>,
+    pub(crate) declared_variables: Vec<Variable>,
+    pub(crate) variables: Assignments,
+    pub(crate) providers: Vec<TestProvider>,
+    pub(crate) overrides: Vec<Override>,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub name: Name,
+    /// Whether the command is `apply`, rather than `plan`.
+    pub(crate) applies: bool,
+    pub(crate) options: RunOptions,
+    pub(crate) variables: Assignments,
+    pub(crate) module: Option<ModuleSource>,
+    /// The configuration that `module` names, once it is loaded.
+    pub config: Option<Arc<Config>>,
+    /// Runs with equal keys share a state. The empty key is that of the module under test.
+    pub(crate) state_key: String,
+    pub(crate) providers: Option<Vec<PassedProvider>>,
+    pub(crate) overrides: Vec<Override>,
+    pub(crate) asserts: Vec<Condition>,
+    /// The addresses of objects whose conditions must fail.
+    pub(crate) expect_failures: Vec<Spanned<String>>,
+    pub(crate) span: Span,
+}
+
+/// A `plan_options` block.
+#[derive(Debug, Default)]
+pub(crate) struct RunOptions {
+    pub mode: PlanMode,
+    pub refresh: Refresh,
+    pub targets: Vec<Target>,
+    pub replace: Vec<AbsInstance>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ModuleSource {
+    pub source: Spanned<String>,
+    pub version: Option<Spanned<ferrosol_lang::Constraints>>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct TestProvider {
+    pub local_name: Name,
+    pub alias: Option<Name>,
+    pub kind: ProviderKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) enum ProviderKind {
+    Real(Box<ProviderBlock>),
+    Mock(MockData),
+}
+
+/// The contents of a `mock_provider` block and its mock files.
+#[derive(Debug, Default)]
+pub(crate) struct MockData {
+    pub during_plan: bool,
+    pub defaults: BTreeMap<(Mode, String), Values>,
+    pub overrides: Vec<Override>,
+}
+
+/// An `override_resource`, `override_data` or `override_module` block.
+#[derive(Debug)]
+pub(crate) struct Override {
+    pub target: Spanned<Target>,
+    pub values: Values,
+}
+
+/// What stands in for computed attributes, or for a module's outputs.
+#[derive(Debug)]
+pub(crate) struct Values {
+    pub expr: Option<Expr>,
+    /// Whether a plan already shows them.
+    pub during_plan: bool,
+    pub span: Span,
+}
+
+impl TestProvider {
+    pub fn is(&self, local_name: &str, alias: Option<&str>) -> bool {
+        *self.local_name == *local_name && self.alias.as_deref() == alias
+    }
+}

@@ -1,0 +1,221 @@
+//! Runs each file's runs in order, and destroys what they made.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use ferrosol_engine::{Engine, Interrupt, PlanOptions};
+use ferrosol_functions::{Environment, Phase};
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::{Config, Files, InputValue, Inputs};
+use ferrosol_model::plan::PlanMode;
+use ferrosol_model::state::State;
+
+use crate::file::{Run, TestFile};
+use crate::run::{Outcome, Prepared};
+use crate::stand_ins::{Builder, Started, declaration, supplied_config, supplies};
+use crate::variables::{FileScope, RunScope};
+use crate::{Detail, Event, FileReport, Leftover, Report, RunReport, Status, Suite};
+
+/// What a test session needs from the program that runs it.
+pub trait Host {
+    /// An engine for the configuration, with real providers.
+    fn engine(&self, config: Arc<Config>) -> Result<Engine, Diagnostics>;
+
+    /// Waits for the engine or a provider. An error means that the user gave up waiting.
+    fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T, Diagnostic>;
+
+    fn notify(&self, event: Event<'_>);
+}
+
+/// A test session. Run it outside async code.
+pub struct Runner<'a, H> {
+    pub host: &'a H,
+    pub files: &'a dyn Files,
+    /// The module under test.
+    pub config: Arc<Config>,
+    pub inputs: &'a Inputs,
+    pub environment: Environment,
+    /// Stops the current run and skips the rest. Cleanup still happens.
+    pub interrupt: Interrupt,
+}
+
+/// A state that some run has applied to, with what is needed to destroy it.
+struct Owned<'a> {
+    state: State,
+    run: &'a Run,
+    variables: BTreeMap<String, InputValue>,
+}
+
+/// One file while it runs.
+struct Session<'a, H> {
+    runner: &'a Runner<'a, H>,
+    file: &'a TestFile,
+    scope: FileScope<'a>,
+    states: HashMap<&'a str, Owned<'a>>,
+}
+
+impl<H: Host> Runner<'_, H> {
+    pub fn run(&self, suite: &Suite) -> Result<Report, Diagnostics> {
+        let mut diagnostics = Diagnostics::new();
+        let mut in_test_dir = self.inputs.clone();
+        if suite.test_dir != Path::new(".") {
+            in_test_dir.read_automatic_files(self.files, &suite.test_dir, &mut diagnostics);
+        }
+        diagnostics.into_result(())?;
+        let environment = Environment { phase: Phase::Apply, ..self.environment.clone() };
+        let (mut report, mut started) = (Report::default(), Started::default());
+        for file in &suite.files {
+            let inputs = if file.path.contains('/') { &in_test_dir } else { self.inputs };
+            let scope = FileScope::new(file, inputs.clone(), &environment);
+            report.files.push(Session { runner: self, file, scope, states: HashMap::new() }.run(&mut started));
+        }
+        self.close(started.for_mocks.into_values());
+        Ok(Report { interrupted: self.interrupt.is_raised(), ..report })
+    }
+
+    fn close(&self, providers: impl Iterator<Item = Arc<dyn ferrosol_provider::Provider>>) {
+        // If the user gave up waiting, dropping a provider ends its process.
+        providers.for_each(|provider| drop(self.host.block_on(provider.close())));
+    }
+}
+
+impl<'a, H: Host> Session<'a, H> {
+    fn run(mut self, started: &mut Started) -> FileReport {
+        let (host, path) = (self.runner.host, self.file.path.as_str());
+        host.notify(Event::FileStarted(path));
+        let mut report = FileReport { path: path.to_owned(), runs: Vec::new(), leftovers: Vec::new() };
+        for run in &self.file.runs {
+            let mut outcome = Outcome::default();
+            let (mut status, mut timing) = (Status::Skip, None);
+            if !self.runner.interrupt.is_raised() && report.runs.iter().all(|earlier| earlier.status != Status::Error) {
+                host.notify(Event::RunStarted(path, &run.name));
+                let (timestamp, clock) = (jiff::Timestamp::now(), Instant::now());
+                let result = self.execute(run, started, &mut outcome);
+                self.runner.close(started.configured.drain(..));
+                status = outcome.diagnostics.ok(result).unwrap_or(Status::Error);
+                timing = Some((timestamp, clock.elapsed()));
+            }
+            let ended = RunReport { name: run.name.to_string(), status, diagnostics: outcome.diagnostics, timing };
+            host.notify(Event::RunEnded(path, &ended, outcome.detail.as_ref()));
+            report.runs.push(ended);
+        }
+        host.notify(Event::CleanupStarted(path));
+        // The state that was used last goes first, as it may depend on the earlier ones.
+        for run in self.file.runs.iter().rev() {
+            let Some(owned) = self.states.remove(run.state_key.as_str()) else { continue };
+            if let Some(leftover) = self.clean_up(owned, started) {
+                host.notify(Event::LeftBehind(path, &leftover));
+                report.leftovers.push(leftover);
+            }
+        }
+        host.notify(Event::FileEnded(&report));
+        report
+    }
+
+    fn config(&self, run: &'a Run) -> &'a Arc<Config> {
+        run.config.as_ref().unwrap_or(&self.runner.config)
+    }
+
+    fn execute(&mut self, run: &'a Run, started: &mut Started, outcome: &mut Outcome) -> Result<Status, Diagnostics> {
+        let config = self.config(run);
+        let variables = self.scope.for_run(run, config.root(), &mut outcome.diagnostics);
+        if outcome.diagnostics.has_errors() {
+            return Ok(Status::Error);
+        }
+        outcome.diagnostics.extend(self.unused(run));
+        let mut prepared = self.prepare(run, config, &variables, started)?;
+        prepared.engine.interrupt = self.runner.interrupt.clone();
+        let state = self.states.get(run.state_key.as_str()).map(|owned| owned.state.clone()).unwrap_or_default();
+        let status = prepared.execute(state, &self.scope, outcome)?;
+        if let Some(Detail::State(state, _)) = &outcome.detail {
+            self.states.insert(&run.state_key, Owned { state: state.clone(), run, variables });
+        }
+        self.scope.runs.extend(outcome.outputs.take().map(|outputs| (run.name.clone(), outputs)));
+        Ok(status)
+    }
+
+    fn prepare<'v>(
+        &self,
+        run: &'a Run,
+        config: &Config,
+        variables: &'v BTreeMap<String, InputValue>,
+        started: &mut Started,
+    ) -> Result<Prepared<'v, H>, Diagnostics>
+    where
+        'a: 'v,
+    {
+        let host = self.runner.host;
+        let supplies = supplies(self.file, run, config)?;
+        let mut engine = host.engine(Arc::new(supplied_config(config, &supplies)))?;
+        let scope = &RunScope { file: &self.scope, variables };
+        let stand_ins = Builder { host, engine: &engine, scope, started }.build(self.file, run, &supplies)?;
+        engine.overrides = Some(Arc::new(stand_ins));
+        Ok(Prepared { host, engine, run, variables })
+    }
+
+    /// Warnings for variables and overrides that match nothing, which are likely misspelt.
+    fn unused(&self, run: &'a Run) -> Diagnostics {
+        let (config, mut warnings) = (self.config(run), Diagnostics::new());
+        for (name, expr) in &run.variables {
+            let subject = ferrosol_eval::Subject::Variable(name.clone());
+            let mut mentions = run.asserts.iter().flat_map(|assert| assert.references());
+            if config.root().variable(name).is_none() && !mentions.any(|mention| *mention.subject == subject) {
+                let warning = Diagnostic::warning(
+                    "Value for undeclared variable",
+                    format!("The module has no variable {name:?}."),
+                );
+                warnings.push(
+                    warning.at(expr.span()).suggesting(name, config.root().variables.iter().map(|own| &*own.name)),
+                );
+            }
+        }
+        // The file's overrides are for the module under test, not for helper modules.
+        let of_file = self.file.overrides.iter().filter(|_| run.config.is_none());
+        for target in run.overrides.iter().chain(of_file).map(|each| &each.target) {
+            if declaration(config, target).is_none() {
+                let detail = format!("The configuration does not declare {}.", target.value);
+                warnings.push(Diagnostic::warning("Invalid override target", detail).at(&target.span));
+            }
+        }
+        warnings
+    }
+
+    fn clean_up(&self, mut owned: Owned<'a>, started: &mut Started) -> Option<Leftover> {
+        if !owned.state.has_managed_objects() {
+            return None;
+        }
+        self.runner.host.notify(Event::Destroying(&self.file.path, &owned.run.name));
+        let result = self.destroy(&mut owned, started);
+        self.runner.close(started.configured.drain(..));
+        let diagnostics = result.err().unwrap_or_default();
+        let has_failed = diagnostics.has_errors() || owned.state.has_managed_objects();
+        has_failed.then(|| Leftover { run: owned.run.name.to_string(), state: owned.state, diagnostics })
+    }
+
+    fn destroy(&self, owned: &mut Owned<'a>, started: &mut Started) -> Result<(), Diagnostics> {
+        let config = destroyable(self.config(owned.run));
+        let prepared = self.prepare(owned.run, &config, &owned.variables, started)?;
+        let planned =
+            prepared.plan(owned.state.clone(), PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() })?;
+        let Some(plan) = planned.diagnostics.into_result(planned.plan)? else { return Ok(()) };
+        let applied = prepared.apply(&Arc::new(plan))?;
+        owned.state = applied.state;
+        applied.diagnostics.into_result(())
+    }
+}
+
+/// The configuration without `prevent_destroy`, which guards real objects rather than a test's own.
+fn destroyable(config: &Config) -> Config {
+    let mut config = config.clone();
+    for node in &mut config.modules {
+        if node.module.resources.iter().any(|resource| resource.lifecycle.prevent_destroy) {
+            Arc::make_mut(&mut node.module)
+                .resources
+                .iter_mut()
+                .for_each(|resource| resource.lifecycle.prevent_destroy = false);
+        }
+    }
+    config
+}

@@ -1,0 +1,214 @@
+//! Puts a test file's providers and overrides in the place of a configuration's own.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use ferrosol_engine::{BuiltIn, Engine, Overrides};
+use ferrosol_eval::Scope;
+use ferrosol_hcl::{Diagnostic, Diagnostics, Severity, Span};
+use ferrosol_lang::{Config, Name, ProviderBlock, ProviderConfiguration, ROOT};
+use ferrosol_model::addr::{AbsInstance, ModuleInstance, ModulePath, ProviderConfig, ProviderSource, Target};
+use ferrosol_model::state::TERRAFORM_VERSION;
+use ferrosol_provider::{ConfigureRequest, Provider};
+use ferrosol_value::Value;
+
+use crate::Host;
+use crate::file::{MockData, Override, ProviderKind, Run, TestFile, TestProvider, Values};
+use crate::mock::{Given, MockProvider};
+
+/// A provider of the test file, and the root configuration that it stands in for.
+pub(crate) struct Supply<'a> {
+    address: ProviderConfig,
+    provider: &'a TestProvider,
+}
+
+/// Pairs the providers that a run passes (by default, all of the file's) with those that `config` needs.
+pub(crate) fn supplies<'a>(file: &'a TestFile, run: &Run, config: &Config) -> Result<Vec<Supply<'a>>, Diagnostic> {
+    let supply = |name: &Name, alias: &Option<Name>, provider| {
+        let by_type = || config.providers.iter().map(|other| &other.source).find(|source| source.type_name == *name);
+        let source = config.modules[ROOT].provider_sources.get(name).or_else(by_type)?.clone();
+        Some(Supply { address: ProviderConfig::new(ModulePath::root(), source, alias.clone()), provider })
+    };
+    let Some(passed) = &run.providers else {
+        return Ok(file.providers.iter().filter_map(|own| supply(&own.local_name, &own.alias, own)).collect());
+    };
+    let mut all = Vec::new();
+    for entry in passed {
+        let wanted = &entry.in_parent;
+        let provider =
+            file.providers.iter().find(|own| own.is(&wanted.local_name, wanted.alias.as_deref())).ok_or_else(|| {
+                let detail = format!("This file has no provider or mock_provider block for {wanted}.");
+                Diagnostic::error("Missing provider definition", detail).at(wanted.span.as_ref())
+            })?;
+        all.extend(supply(&entry.in_child.local_name, &entry.in_child.alias, provider));
+    }
+    Ok(all)
+}
+
+/// A copy of `config` in which the supplied configurations exist, and owe nothing to the module's own blocks.
+pub(crate) fn supplied_config(config: &Config, supplies: &[Supply<'_>]) -> Config {
+    let mut config = config.clone();
+    for Supply { address, .. } in supplies {
+        let (source, alias) = (address.source.clone(), address.alias.clone());
+        config.providers.retain(|own| (own.module, &own.source, &own.alias) != (ROOT, &source, &alias));
+        config.providers.insert(0, ProviderConfiguration { module: ROOT, source, alias, block: None });
+    }
+    config
+}
+
+/// The providers that a test session has started.
+#[derive(Default)]
+pub(crate) struct Started {
+    /// Unconfigured, and shared by all mocks.
+    pub for_mocks: HashMap<ProviderSource, Arc<dyn Provider>>,
+    /// Configured for the current run.
+    pub configured: Vec<Arc<dyn Provider>>,
+}
+
+/// What one run replaces.
+#[derive(Default)]
+pub(crate) struct StandIns {
+    providers: HashMap<ProviderConfig, Arc<dyn Provider>>,
+    /// The strongest first.
+    overrides: Vec<(Target, Given)>,
+}
+
+/// Makes the [`StandIns`] of one run.
+pub(crate) struct Builder<'a, H> {
+    pub host: &'a H,
+    pub engine: &'a Engine,
+    pub scope: &'a dyn Scope,
+    pub started: &'a mut Started,
+}
+
+impl<H: Host> Builder<'_, H> {
+    pub fn build(mut self, file: &TestFile, run: &Run, supplies: &[Supply<'_>]) -> Result<StandIns, Diagnostics> {
+        let mut stand_ins = StandIns::default();
+        let mut overrides: Vec<&Override> = run.overrides.iter().chain(&file.overrides).collect();
+        for Supply { address, provider } in supplies {
+            let ready = match &provider.kind {
+                ProviderKind::Real(block) => self.configured(&address.source, block)?,
+                ProviderKind::Mock(data) => {
+                    overrides.extend(data.overrides.iter().filter(|own| self.serves(address, &own.target)));
+                    self.mock(&address.source, data, &provider.span)?
+                }
+            };
+            stand_ins.providers.insert(address.clone(), ready);
+        }
+        for Override { target, values } in overrides {
+            stand_ins.overrides.push((target.value.clone(), self.given(values)?));
+        }
+        Ok(stand_ins)
+    }
+
+    /// Whether the target is a resource that uses this configuration.
+    fn serves(&self, address: &ProviderConfig, target: &Target) -> bool {
+        let config = &self.engine.config;
+        let binding = declaration(config, target)
+            .and_then(|(id, index)| config.provider_of(id, &config.modules[id].module.resources[index?].provider));
+        binding.is_some_and(|binding| config.provider_address(binding.configuration) == *address)
+    }
+
+    fn start(&self, source: &ProviderSource) -> Result<Arc<dyn Provider>, Diagnostic> {
+        match source.is_built_in() {
+            true => Ok(Arc::new(BuiltIn::new(self.engine.remote_states.clone()))),
+            // A plugin is started from inside the async runtime.
+            false => self.host.block_on(async { self.engine.providers.start(source) })?,
+        }
+    }
+
+    fn mock(
+        &mut self,
+        source: &ProviderSource,
+        data: &MockData,
+        span: &Span,
+    ) -> Result<Arc<dyn Provider>, Diagnostics> {
+        let real = match self.started.for_mocks.get(source) {
+            Some(real) => Arc::clone(real),
+            None => self.start(source)?,
+        };
+        self.started.for_mocks.insert(source.clone(), Arc::clone(&real));
+        let by_type = data.defaults.iter().map(|(key, values)| Ok((key.clone(), self.given(values)?)));
+        Ok(Arc::new(MockProvider {
+            real,
+            by_type: by_type.collect::<Result<_, Diagnostics>>()?,
+            otherwise: Given { values: None, during_plan: data.during_plan, span: span.clone() },
+            is_override: false,
+        }))
+    }
+
+    fn configured(&mut self, source: &ProviderSource, block: &ProviderBlock) -> Result<Arc<dyn Provider>, Diagnostics> {
+        let provider = self.start(source)?;
+        self.started.configured.push(Arc::clone(&provider));
+        let placed = |found: Vec<ferrosol_provider::Diagnostic>| -> Diagnostics {
+            let errors = found.into_iter().filter(|found| found.is_error());
+            errors.map(|error| Diagnostic::new(Severity::Error, error.summary, error.detail).at(&block.span)).collect()
+        };
+        let schema = self.host.block_on(provider.schema())?.into_result().map_err(placed)?;
+        let config = block.body.evaluate(&schema.provider.block, self.scope)?.unmarked_deep();
+        placed(self.host.block_on(provider.validate_provider(config.clone()))?).into_result(())?;
+        let request = ConfigureRequest::new(TERRAFORM_VERSION, config);
+        placed(self.host.block_on(provider.configure(request))?).into_result(provider)
+    }
+
+    fn given(&self, values: &Values) -> Result<Given, Diagnostics> {
+        let value = values.expr.as_ref().map(|expr| expr.evaluate(self.scope)).transpose()?;
+        if value.as_ref().is_some_and(|value| value.has_unknown() || value.as_entries().is_none()) {
+            let error = Diagnostic::error("Invalid mock values", "The values must be an object, and wholly known.");
+            return Err(error.at(values.expr.as_ref().map(|expr| expr.span())).into());
+        }
+        Ok(Given { values: value, during_plan: values.during_plan, span: values.span.clone() })
+    }
+}
+
+/// The module that is or holds the target, and the index of the resource if it names one.
+pub(crate) fn declaration(config: &Config, target: &Target) -> Option<(usize, Option<usize>)> {
+    let id = config.descend(ROOT, target.module().steps().iter().map(|step| &step.name))?;
+    match target.resource() {
+        None => Some((id, None)),
+        Some(resource) => {
+            Some((id, Some(config.modules[id].module.resource(resource.mode, &resource.type_name, &resource.name)?)))
+        }
+    }
+}
+
+/// Whether each step names the same call, and the same instance unless it leaves the key out.
+fn covers(pattern: &ModuleInstance, module: &ModuleInstance) -> bool {
+    let mut pairs = pattern.steps().iter().zip(module.steps());
+    pattern.steps().len() == module.steps().len()
+        && pairs.all(|(a, b)| a.name == b.name && (a.key.is_none() || a.key == b.key))
+}
+
+impl StandIns {
+    /// The first of the overrides that name the most keys.
+    fn find(&self, matches: impl Fn(&Target) -> bool) -> Option<&Given> {
+        let keys = |target: &Target| {
+            target.module().steps().iter().filter(|step| !step.key.is_none()).count()
+                + usize::from(matches!(target, Target::Instance(_)))
+        };
+        let matching = self.overrides.iter().filter(|(target, _)| matches(target));
+        matching.min_by_key(|(target, _)| std::cmp::Reverse(keys(target))).map(|(_, given)| given)
+    }
+}
+
+impl Overrides for StandIns {
+    fn provider(&self, configuration: &ProviderConfig) -> Option<Arc<dyn Provider>> {
+        self.providers.get(&configuration.with_key(Default::default())).cloned()
+    }
+
+    fn instance(&self, address: &AbsInstance, usual: &Arc<dyn Provider>) -> Option<Arc<dyn Provider>> {
+        let given = self.find(|target| {
+            let is_other_instance = matches!(target, Target::Instance(named) if named.key != address.key);
+            target.resource() == Some(&address.resource)
+                && !is_other_instance
+                && covers(target.module(), &address.module)
+        })?;
+        let (real, otherwise) = (Arc::clone(usual), given.clone());
+        Some(Arc::new(MockProvider { real, by_type: BTreeMap::new(), otherwise, is_override: true }))
+    }
+
+    fn module(&self, address: &ModuleInstance) -> Option<Value> {
+        let given = self.find(|target| matches!(target, Target::Module(module) if covers(module, address)))?;
+        Some(given.values.clone().unwrap_or_else(|| Value::object::<&str>([])))
+    }
+}

@@ -1,0 +1,98 @@
+//! Finding a module's test files, and loading the modules that their runs name.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::{Config, Files, Loader, Module, ModuleRequest, Name, Spanned, clean, select_files};
+
+use crate::decode;
+use crate::file::{ModuleSource, TestFile};
+
+const EXTENSIONS: [(&str, &str); 2] = [(".tftest.hcl", ".tofutest.hcl"), (".tftest.json", ".tofutest.json")];
+
+/// The test files of the working folder and of its test folder, sorted by path.
+#[derive(Debug)]
+pub struct Suite {
+    pub files: Vec<TestFile>,
+    pub test_dir: PathBuf,
+}
+
+impl Suite {
+    /// The test folder when no flag names another.
+    pub const DEFAULT_DIR: &str = "tests";
+
+    /// Reads the files. `None` means that an error was reported.
+    pub fn read(files: &dyn Files, test_dir: &Path, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let test_dir = clean(test_dir);
+        if test_dir.is_absolute() || test_dir.starts_with("..") {
+            let detail = "The test folder must be given by a relative path, and lie inside the module's folder.";
+            diagnostics.push(Diagnostic::error("Invalid testing directory", detail));
+            return None;
+        }
+        let mut paths = Vec::new();
+        for dir in [Path::new("."), &test_dir] {
+            match files.list(dir) {
+                Ok(names) => paths.extend(select_files(names, &EXTENSIONS).iter().map(|name| clean(&dir.join(name)))),
+                Err(_) if dir == Path::new(Self::DEFAULT_DIR) => {}
+                Err(error) => {
+                    let detail = format!("The folder {} cannot be read: {error}.", dir.display());
+                    diagnostics.push(Diagnostic::warning("Test directory does not exist", detail));
+                }
+            }
+        }
+        paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        paths.dedup();
+        let read: Vec<_> = paths.iter().map(|path| decode::test_file(files, path, diagnostics).map(keyed)).collect();
+        Some(Self { files: read.into_iter().collect::<Option<_>>()?, test_dir })
+    }
+
+    /// Keeps only the named files, unless none is named.
+    pub fn filter(&mut self, wanted: &[PathBuf], diagnostics: &mut Diagnostics) {
+        let wanted: Vec<_> = wanted.iter().map(|path| clean(path)).collect();
+        for path in wanted.iter().filter(|path| self.files.iter().all(|file| Path::new(&file.path) != *path)) {
+            let warning =
+                Diagnostic::warning("Unknown test file", format!("There is no test file {}.", path.display()));
+            diagnostics
+                .push(warning.suggesting(&path.to_string_lossy(), self.files.iter().map(|file| file.path.as_str())));
+        }
+        self.files.retain(|file| wanted.is_empty() || wanted.iter().any(|path| path == Path::new(&file.path)));
+    }
+
+    /// Loads the modules that runs name. With an installing resolver, this installs them.
+    pub fn load_modules(&mut self, loader: &Loader<'_>, diagnostics: &mut Diagnostics) {
+        let mut roots = HashMap::new();
+        for file in &mut self.files {
+            for run in &mut file.runs {
+                let Some(module) = &run.module else { continue };
+                let key: Vec<Name> = file.key.split('.').map(Name::from).chain([run.name.clone()]).collect();
+                let loader = Loader { key_prefix: &key, ..loader.clone() };
+                run.config = load(&loader, module, &mut roots, diagnostics).map(Arc::new);
+            }
+        }
+    }
+}
+
+fn keyed(file: TestFile) -> TestFile {
+    let stem = EXTENSIONS.iter().flat_map(|(a, b)| [a, b]).find_map(|extension| file.path.strip_suffix(extension));
+    TestFile { key: format!("test.{}", stem.unwrap_or(&file.path).replace('/', ".")), ..file }
+}
+
+fn load(
+    loader: &Loader<'_>,
+    module: &ModuleSource,
+    roots: &mut HashMap<PathBuf, Option<Arc<Module>>>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Config> {
+    let request = ModuleRequest {
+        path: loader.key_prefix,
+        source: Spanned { value: &module.source.value, span: module.source.span.clone() },
+        version: module.version.clone(),
+        parent_dir: Path::new("."),
+        span: &module.span,
+    };
+    let dir = diagnostics.ok(request.send(loader.resolver))?.dir;
+    let root = roots.entry(dir).or_insert_with_key(|dir| loader.root(dir, diagnostics)).clone()?;
+    loader.tree(root, diagnostics)
+}

@@ -1,0 +1,115 @@
+use crate::{assert_named_statuses, holds};
+
+#[test]
+fn a_mock_fills_only_what_is_computed_and_keeps_it() {
+    let read = holds("data.cloud_thing.d.id == \"from file\"");
+    let made = holds("[length(cloud_thing.a.id), cloud_thing.a.size, cloud_thing.a.name] == [8, 0, \"one\"]");
+    let nested = holds("cloud_thing.a.disk[1].path == \"/d\"");
+    let kept = holds("output.id == run.pass_apply.id");
+    assert_named_statuses(&format!(
+        r#"variable "name" {{ default = "one" }}
+data "cloud_thing" "d" {{}}
+resource "cloud_thing" "a" {{
+  name = var.name
+  disk {{}}
+  disk {{}}
+}}
+output "id" {{ value = cloud_thing.a.id }}
+-- mocks/a.tfmock.hcl
+mock_data "cloud_thing" {{ defaults = {{ id = "from file" }} }}
+-- a.tftest.hcl
+mock_provider "cloud" {{
+  source = "./mocks"
+  mock_resource "cloud_thing" {{ defaults = {{ name = "ignored", disk = {{ path = "/d" }} }} }}
+}}
+run "pass_plan" {{
+  command = plan
+  {read}
+}}
+run "pass_apply" {{
+  {made}
+  {nested}
+}}
+run "pass_update" {{
+  variables {{ name = "two" }}
+  {kept}
+}}"#
+    ));
+}
+
+#[test]
+fn values_show_in_a_plan_only_when_asked_and_then_stand() {
+    let (known, invented) = (holds("cloud_thing.a.size == 5"), holds("length(cloud_thing.a.id) == 8"));
+    assert_named_statuses(&format!(
+        r#"resource "cloud_thing" "a" {{ provider = cloud.x }}
+-- a.tftest.hcl
+mock_provider "cloud" {{
+  alias           = "early"
+  override_during = plan
+  mock_resource "cloud_thing" {{ defaults = {{ size = 5 }} }}
+}}
+mock_provider "cloud" {{ alias = "x" }}
+run "pass_known" {{
+  command   = plan
+  providers = {{ cloud.x = cloud.early }}
+  {known}
+}}
+run "pass_applied" {{
+  providers = {{ cloud.x = cloud.early }}
+  state_key = "applied"
+  {invented}
+}}
+run "error_unknown" {{
+  command = plan
+  {known}
+}}"#
+    ));
+}
+
+#[test]
+fn overrides_keep_the_real_provider_away() {
+    let (of_file, of_run) =
+        (holds("output.all == \"all one file module\""), holds("output.all == \"all one run module\""));
+    assert_named_statuses(&format!(
+        r#"resource "cloud_thing" "a" {{ count = 2 }}
+data "cloud_thing" "d" {{}}
+module "m" {{ source = "./m" }}
+output "all" {{ value = join(" ", concat(cloud_thing.a[*].id, [data.cloud_thing.d.id, module.m.id])) }}
+-- m/main.tf
+resource "cloud_thing" "real" {{}}
+output "id" {{ value = cloud_thing.real.id }}
+-- a.tftest.hcl
+override_resource {{
+  target = cloud_thing.a
+  values = {{ id = "all" }}
+}}
+override_resource {{
+  target = cloud_thing.a[1]
+  values = {{ id = "one" }}
+}}
+override_data {{
+  target = data.cloud_thing.d
+  values = {{ id = "file" }}
+}}
+override_module {{
+  target  = module.m
+  outputs = {{ id = "module" }}
+}}
+run "pass_file" {{
+  {of_file}
+}}
+run "pass_run" {{
+  override_data {{
+    target = data.cloud_thing.d
+    values = {{ id = "run" }}
+  }}
+  {of_run}
+}}
+run "error_misfit" {{
+  override_data {{
+    target = data.cloud_thing.d
+    values = {{ size = "large" }}
+  }}
+}}"#
+    ));
+}

@@ -1,0 +1,176 @@
+use ferrosol_testing::{Status, junit_xml};
+
+use crate::{assert_named_statuses, holds, test};
+
+#[test]
+fn a_failure_goes_on_and_an_error_skips_the_rest_of_its_file() {
+    let (wrong, unknown) = (holds("output.o == 3"), holds("terraform_data.a.id != \"x\""));
+    assert_named_statuses(&format!(
+        r#"variable "n" {{ default = 1 }}
+resource "terraform_data" "a" {{ triggers_replace = var.n }}
+output "o" {{ value = var.n * 2 }}
+-- a.tftest.hcl
+run "fail_false" {{
+  {wrong}
+}}
+run "pass_after" {{}}
+run "error_unknown" {{
+  command = plan
+  variables {{ n = 2 }}
+  {unknown}
+}}
+run "skip_rest" {{}}
+-- tests/b.tftest.hcl
+run "pass_other_file" {{}}"#
+    ));
+}
+
+#[test]
+fn variables_come_from_the_run_the_file_and_the_folders() {
+    let (first, second) = (holds("output.all == \"root dir FILE run\""), holds("var.d == \"ROOT DIR FILE RUN\""));
+    assert_named_statuses(&format!(
+        r#"variable "a" {{}}
+variable "b" {{}}
+variable "c" {{}}
+variable "d" {{}}
+output "all" {{ value = "${{var.a}} ${{var.b}} ${{var.c}} ${{var.d}}" }}
+-- terraform.tfvars
+a = "root"
+b = "root"
+-- tests/terraform.tfvars
+b = "dir"
+c = "dir"
+-- tests/a.tftest.hcl
+variable "own" {{ default = "file" }}
+variables {{
+  c = upper(var.own)
+  d = "file"
+}}
+run "pass_first" {{
+  variables {{ d = "run" }}
+  {first}
+}}
+run "pass_second" {{
+  variables {{ d = upper(run.pass_first.all) }}
+  {second}
+}}"#
+    ));
+}
+
+#[test]
+fn expected_failures_must_happen() {
+    assert_named_statuses(
+        r#"variable "n" {
+  default = 1
+  validation {
+    condition     = var.n > 0
+    error_message = "No."
+  }
+}
+resource "terraform_data" "a" {
+  count = 1
+  input = var.n
+  lifecycle {
+    postcondition {
+      condition     = self.output != 3
+      error_message = "No."
+    }
+  }
+}
+check "c" {
+  assert {
+    condition     = var.n != 2
+    error_message = "No."
+  }
+}
+-- a.tftest.hcl
+run "pass_variable" {
+  command = plan
+  variables { n = 0 }
+  expect_failures = [var.n]
+}
+run "pass_check" {
+  variables { n = 2 }
+  expect_failures = [check.c]
+}
+run "pass_postcondition" {
+  variables { n = 3 }
+  expect_failures = [terraform_data.a]
+}
+run "fail_missing_in_apply" { expect_failures = [var.n] }
+run "error_missing_in_plan" {
+  command         = plan
+  expect_failures = [var.n]
+}
+-- b.tftest.hcl
+run "error_unexpected_check" {
+  variables { n = 2 }
+}
+-- c.tftest.hcl
+run "error_nothing_to_apply" {
+  variables { n = 0 }
+  expect_failures = [var.n]
+}"#,
+    );
+}
+
+#[test]
+fn states_are_shared_by_key_and_destroyed_in_reverse() {
+    let (same, other) = (holds("output.id == run.pass_main.id"), holds("output.id != run.pass_main.id"));
+    let destroyed = assert_named_statuses(&format!(
+        r#"resource "terraform_data" "a" {{
+  lifecycle {{ prevent_destroy = true }}
+}}
+output "id" {{ value = terraform_data.a.id }}
+-- setup/main.tf
+resource "terraform_data" "b" {{}}
+-- a.tftest.hcl
+run "pass_setup" {{
+  module {{ source = "./setup" }}
+}}
+run "pass_main" {{}}
+run "pass_keyed" {{
+  state_key = "other"
+  {other}
+}}
+run "pass_again" {{
+  {same}
+}}"#
+    ));
+    assert_eq!(destroyed, ["pass_again", "pass_keyed", "pass_setup"]);
+}
+
+#[test]
+fn what_cannot_be_destroyed_is_handed_back() {
+    let (report, _) = test(
+        "resource \"cloud_thing\" \"a\" { name = \"stuck\" }\n-- a.tftest.hcl\nprovider \"cloud\" {}\nrun \"r\" {}",
+    );
+    assert_eq!((report.count(Status::Pass), report.status()), (1, Status::Error));
+    let left: Vec<_> = report.files[0].leftovers[0].state.resources.keys().map(ToString::to_string).collect();
+    assert_eq!(left, ["cloud_thing.a"]);
+}
+
+#[test]
+fn a_report_escapes_text_and_keeps_secrets() {
+    let (report, _) = test(
+        r#"variable "s" {
+  default   = "hunter2"
+  sensitive = true
+}
+-- a.tftest.hcl
+run "r" {
+  assert {
+    condition     = var.s == ""
+    error_message = "<a> & \u001b"
+  }
+  assert {
+    condition     = var.s == ""
+    error_message = "It is ${var.s}."
+  }
+}"#,
+    );
+    let xml = String::from_utf8(junit_xml(&report).unwrap()).unwrap();
+    assert!(xml.contains(r#"<testsuite name="a.tftest.hcl" tests="1" skipped="0" failures="1" errors="0">"#), "{xml}");
+    assert!(xml.contains("&lt;a&gt; &amp; \u{fffd}"), "{xml}");
+    assert!(!format!("{xml}{report:?}").contains("hunter2"));
+}

@@ -1,0 +1,138 @@
+//! A test session as a stream of JSON events.
+
+use std::collections::BTreeMap;
+
+use ferrosol_hcl::Diagnostics;
+use ferrosol_model::state::TERRAFORM_VERSION;
+use ferrosol_testing::{Detail, Event, Leftover, Report, RunReport, Status, Suite};
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::{left_behind, verdict, word};
+use crate::ui::{DiagnosticJson, Ui};
+
+type Members = BTreeMap<String, Box<RawValue>>;
+
+/// The file and the run that an event is about.
+#[derive(Clone, Copy, Default, Serialize)]
+struct Place<'a> {
+    #[serde(rename = "@testfile", skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+    #[serde(rename = "@testrun", skip_serializing_if = "Option::is_none")]
+    run: Option<&'a str>,
+}
+
+impl<'a> Place<'a> {
+    fn of_run(file: &'a str, run: &'a str) -> Self {
+        Self { file: Some(file), run: Some(run) }
+    }
+
+    /// Prints an event whose payload is the member named after its kind.
+    fn emit(self, ui: &Ui, level: &str, kind: &str, message: &str, payload: impl Serialize) {
+        #[derive(Serialize)]
+        struct Fields<'a, T> {
+            #[serde(flatten)]
+            place: Place<'a>,
+            #[serde(flatten)]
+            payload: BTreeMap<&'a str, T>,
+        }
+        ui.queue_event(level, kind, message, &Fields { place: self, payload: BTreeMap::from([(kind, payload)]) });
+        ui.terminal.flush();
+    }
+
+    fn diagnostics(self, ui: &Ui, diagnostics: &Diagnostics) {
+        for diagnostic in diagnostics {
+            let (level, label) = if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
+            self.emit(
+                ui,
+                level,
+                "diagnostic",
+                &format!("{label}: {}", diagnostic.summary),
+                DiagnosticJson::new(diagnostic),
+            );
+        }
+    }
+}
+
+pub fn contents(ui: &Ui, suite: &Suite) {
+    let runs = suite.files.iter().map(|file| (&file.path, file.runs.iter().map(|run| &*run.name).collect::<Vec<_>>()));
+    let runs: BTreeMap<_, _> = runs.collect();
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let total = runs.values().map(Vec::len).sum();
+    let message = format!("Found {} and {}", counted(runs.len(), "file"), counted(total, "run block"));
+    Place::default().emit(ui, "info", "test_abstract", &message, runs);
+}
+
+pub fn show(ui: &Ui, event: &Event<'_>, verbose: bool) {
+    let file_event = |path: &str, words: &str, payload| {
+        Place { file: Some(path), run: None }.emit(ui, "info", "test_file", &format!("{path}... {words}"), payload);
+    };
+    let run_event = |path: &str, run: &str, words: &str, progress: &str| {
+        let payload = json!({"path": path, "run": run, "progress": progress, "elapsed": 0});
+        Place::of_run(path, run).emit(ui, "info", "test_run", &format!("  {run:?}... {words}"), payload);
+    };
+    match *event {
+        Event::FileStarted(path) => file_event(path, "in progress", json!({"path": path, "progress": "starting"})),
+        Event::RunStarted(path, run) => run_event(path, run, "in progress", "starting"),
+        Event::RunEnded(path, run, detail) => run_ended(ui, path, run, detail.filter(|_| verbose)),
+        Event::CleanupStarted(path) => file_event(path, "tearing down", json!({"path": path, "progress": "teardown"})),
+        Event::Destroying(path, run) => run_event(path, run, "tearing down", "teardown"),
+        Event::LeftBehind(path, leftover) => cleanup_failed(ui, path, leftover),
+        Event::FileEnded(file) => {
+            let payload = json!({"path": file.path, "progress": "complete", "status": file.status().as_str()});
+            file_event(&file.path, word(file.status()), payload);
+        }
+    }
+}
+
+fn run_ended(ui: &Ui, path: &str, run: &RunReport, detail: Option<&Detail>) {
+    let place = Place::of_run(path, &run.name);
+    let payload = json!({"path": path, "run": run.name, "progress": "complete", "status": run.status.as_str()});
+    place.emit(ui, "info", "test_run", &format!("  {:?}... {}", run.name, word(run.status)), payload);
+    if let Some((noun, members)) = detail.and_then(describe) {
+        place.emit(ui, "info", &format!("test_{noun}"), &format!("-verbose flag enabled, printing {noun}"), members);
+    }
+    place.diagnostics(ui, &run.diagnostics);
+}
+
+/// The parts of a plan's or a state's JSON that the stream carries.
+fn describe(detail: &Detail) -> Option<(&'static str, Members)> {
+    let (noun, document) = match detail {
+        Detail::Plan(plan) => ("plan", ferrosol_render::json::plan(plan, "{}", TERRAFORM_VERSION)),
+        Detail::State(state, schemas) => {
+            ("state", ferrosol_render::json::state(Some(state), schemas, TERRAFORM_VERSION))
+        }
+    };
+    let mut all: Members = serde_json::from_slice(&document.ok()?).ok()?;
+    let mut members =
+        all.remove("values").map_or(Ok(Members::new()), |values| serde_json::from_str(values.get())).ok()?;
+    members.extend(all.remove("format_version").map(|version| (format!("{noun}_format_version"), version)));
+    let of_plan = ["output_changes", "resource_changes", "resource_drift", "relevant_attributes"];
+    members.extend(of_plan.iter().filter_map(|name| all.remove_entry(*name)));
+    Some((noun, members))
+}
+
+fn cleanup_failed(ui: &Ui, path: &str, leftover: &Leftover) {
+    let place = Place::of_run(path, &leftover.run);
+    let object = |(instance, deposed)| match deposed {
+        Some::<String>(key) => json!({"instance": instance, "deposed_key": key}),
+        None => json!({"instance": instance}),
+    };
+    let objects: Vec<_> = left_behind(leftover).into_iter().map(object).collect();
+    let message = format!("Some objects of {path}/{} were not destroyed.", leftover.run);
+    place.emit(ui, "error", "test_cleanup", &message, json!({"failed_resources": objects}));
+    place.diagnostics(ui, &leftover.diagnostics);
+}
+
+pub fn summary(ui: &Ui, report: &Report) {
+    let (word, counts) = verdict(report);
+    let payload = json!({
+        "status": report.status().as_str(),
+        "passed": report.count(Status::Pass),
+        "failed": report.count(Status::Fail),
+        "errored": report.count(Status::Error),
+        "skipped": report.count(Status::Skip),
+    });
+    Place::default().emit(ui, "info", "test_summary", &format!("{word} {counts}"), payload);
+}
