@@ -1,0 +1,91 @@
+//! From the process's arguments to a command to run.
+//!
+//! The peers use Go's flag syntax. Commands describe their flags to clap in the usual way, and this module rewrites
+//! what the user typed into clap's syntax, led by clap's own metadata.
+
+mod help;
+mod rewrite;
+
+use std::path::PathBuf;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
+
+use crate::commands::Command;
+
+/// Ferrosol plans and applies Terraform and OpenTofu projects.
+#[derive(Parser)]
+#[command(name = "ferrosol", args_override_self = true, disable_help_subcommand = true, disable_help_flag = true)]
+pub struct Invocation {
+    /// Change to this folder before running the command.
+    #[arg(long, value_name = "DIR")]
+    pub chdir: Option<PathBuf>,
+    /// Print no colour.
+    #[arg(long, global = true)]
+    pub no_color: bool,
+    /// When there are warnings and no errors, print only their summaries.
+    #[arg(long, global = true)]
+    pub compact_warnings: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+/// Why there is no command to run.
+#[derive(Debug, PartialEq)]
+pub enum Refusal {
+    /// Help was asked for.
+    Help(String),
+    /// A command is missing: the help, and the exit status.
+    Incomplete(String, u8),
+    /// The arguments are wrong: the cause, and the remedy.
+    Invalid(String, String),
+}
+
+/// Parses the arguments that follow the program's name. `environment` supplies `TF_CLI_ARGS*`.
+pub fn parse(words: Vec<String>, environment: impl Fn(&str) -> Option<String>) -> Result<Invocation, Refusal> {
+    let mut root = with_boolean_values(Invocation::command());
+    let rewritten = rewrite::rewrite(&root, words, environment)?;
+    root.try_get_matches_from_mut(&rewritten.words)
+        .and_then(|mut matches| Invocation::from_arg_matches_mut(&mut matches))
+        .map_err(|error| Refusal::Invalid(describe(&error), help::pointer(&rewritten.path)))
+}
+
+/// Whether arguments that could not be parsed seem to ask for an event stream, which should then carry the error.
+pub fn wants_events(words: &[String]) -> bool {
+    let command = words.iter().find(|word| !word.starts_with('-'));
+    command.is_some_and(|name| matches!(name.as_str(), "plan" | "apply" | "destroy" | "refresh"))
+        && words.iter().any(|word| word.trim_start_matches('-') == "json")
+}
+
+/// Makes every switch take `=true` or `=false`, so that a later flag can undo an earlier one.
+fn with_boolean_values(command: clap::Command) -> clap::Command {
+    command
+        .mut_args(|arg| match arg.get_action() {
+            ArgAction::SetTrue if arg.get_default_values().is_empty() => {
+                arg.action(ArgAction::Set).required(false).default_value("false")
+            }
+            ArgAction::SetTrue => arg.action(ArgAction::Set),
+            _ => arg,
+        })
+        .mut_subcommands(with_boolean_values)
+}
+
+fn describe(error: &clap::Error) -> String {
+    let subject = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    match error.kind() {
+        ErrorKind::UnknownArgument | ErrorKind::TooManyValues if subject.starts_with('-') => {
+            let flag = subject.split('=').next().unwrap_or_default();
+            format!("Too many arguments: {flag} comes after an argument that is not a flag. Put flags first.")
+        }
+        // The stray word is not repeated: it may be the rest of a secret that lost its quotes.
+        ErrorKind::UnknownArgument | ErrorKind::TooManyValues => {
+            "Too many arguments. To work in another folder, put -chdir=DIR before the command.".to_owned()
+        }
+        ErrorKind::MissingRequiredArgument => format!("This command needs {}.", subject.replace("--", "-")),
+        _ => {
+            let text = error.to_string();
+            let cause = text.split("\n\n").next().unwrap_or_default().trim();
+            format!("{}.", cause.trim_start_matches("error: ").replace("'--", "'-"))
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! `ferrosol apply`
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ferrosol_engine::PlanOptions;
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::InputValue;
+use ferrosol_model::plan::{Plan, PlanMode, Refresh};
+use ferrosol_render::Counts;
+
+use crate::operation::flags::{PlanningFlags, RunFlags};
+use crate::operation::{Operation, Purpose, saved, show_outputs, show_plan, show_totals};
+use crate::project::Project;
+use crate::ui::BOLD;
+use crate::{Context, Outcome, Status};
+
+/// Plan, ask for approval, and make the changes; or make those of a saved plan.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file from "plan -out". It is applied without a question.
+    #[arg(value_name = "PLAN")]
+    pub file: Option<PathBuf>,
+    /// Do not ask for approval.
+    #[arg(long)]
+    auto_approve: bool,
+    #[command(flatten)]
+    pub planning: PlanningFlags,
+    /// Plan and apply in rounds, until nothing is deferred.
+    #[arg(long)]
+    converge: bool,
+    /// Plan again afterwards. If changes remain, explain them and exit with 2.
+    #[arg(long)]
+    verify: bool,
+    /// Print a shorter diff: pair list elements by likeness, and fold unknown values.
+    #[arg(long)]
+    compact: bool,
+    /// Print one JSON event on each line instead of text. Needs -auto-approve or a saved plan.
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+pub fn run(args: Args, context: &'static Context) -> Outcome {
+    context.ui.narrate(args.json);
+    apply(&args, context)
+}
+
+pub fn apply(args: &Args, context: &'static Context) -> Outcome {
+    if args.json && !args.auto_approve && (args.file.is_none() || args.converge) {
+        return Err(Diagnostic::error(
+            "Plan file or auto-approve required",
+            "With -json there is no way to ask for approval.",
+        )
+        .with_hint("Add -auto-approve, or apply a saved plan.")
+        .into());
+    }
+    let mut options = args.planning.options()?;
+    let project = Project::open(context, &args.run.variables)?;
+    if let Some(path) = &args.file {
+        return apply_saved(args, path, project, &options);
+    }
+    if !args.planning.destroy {
+        project.check_has_configuration()?;
+    }
+    options.variables = project.variables(args.run.input)?;
+    Operation::run(project, &args.run, Purpose::Apply, |operation| Rounds::new(args, operation, options).run(None))
+}
+
+fn apply_saved(args: &Args, path: &Path, project: Project, typed: &PlanOptions) -> Outcome {
+    let saved = saved::read(&project, path)?;
+    saved::check_applicable(&saved, &project)?;
+    let project = project.for_saved_plan(&saved);
+    let plan = &saved.plan;
+    let differs = typed.mode != PlanMode::Normal && typed.mode != plan.mode
+        || !typed.targets.is_empty() && typed.targets != plan.targets
+        || !typed.excludes.is_empty() && typed.excludes != plan.excludes
+        || !typed.replace.is_empty();
+    if differs {
+        let detail =
+            "A saved plan is applied as it is, whatever -destroy, -refresh-only, -replace, -target or -exclude say.";
+        project.context.ui.report(&Diagnostic::warning("Planning flags have no effect", detail).into());
+    }
+
+    // Later rounds and -verify plan as the saved plan did.
+    let mut variables = saved::apply_time_variables(plan, &project)?;
+    variables.extend(
+        plan.variables.iter().map(|(name, value)| (name.clone(), InputValue { value: value.clone(), span: None })),
+    );
+    let (targets, excludes) = (plan.targets.clone(), plan.excludes.clone());
+    let options =
+        PlanOptions { mode: plan.mode, refresh: plan.refresh, variables, targets, excludes, ..PlanOptions::default() };
+    Operation::run(project, &args.run, Purpose::Apply, |operation| {
+        saved::check_current(&saved, operation)?;
+        Rounds::new(args, operation, options).run(Some(Arc::new(saved.plan)))
+    })
+}
+
+/// One apply, or with `-converge` as many as it takes.
+struct Rounds<'a> {
+    args: &'a Args,
+    operation: &'a mut Operation,
+    context: &'static Context,
+    options: PlanOptions,
+    /// What each earlier round deferred.
+    deferred: HashSet<Vec<String>>,
+}
+
+impl<'a> Rounds<'a> {
+    fn new(args: &'a Args, operation: &'a mut Operation, mut options: PlanOptions) -> Self {
+        options.allow_deferral |= args.converge;
+        Self { args, context: operation.project.context, operation, options, deferred: HashSet::new() }
+    }
+
+    fn run(mut self, mut saved: Option<Arc<Plan>>) -> Outcome {
+        let ui = &self.context.ui;
+        let mut totals = Counts::default();
+        for round in 2.. {
+            let is_saved = saved.is_some();
+            let plan = saved.take().map_or_else(|| self.plan(), Ok)?;
+            self.check_progress(&plan)?;
+            if !is_saved && !self.is_approved(&plan)? {
+                ui.say(if self.args.planning.destroy { "\nDestroy cancelled." } else { "\nApply cancelled." });
+                return Ok(Status::Failure);
+            }
+            if is_saved && ui.is_json() {
+                crate::operation::events::changes(ui, &plan);
+            }
+            let done = self.operation.apply(&plan, &self.options.variables)?;
+            totals.import += Counts::of(&plan).import;
+            totals.add += done.added;
+            totals.change += done.changed;
+            totals.destroy += done.destroyed;
+            self.options.replace.retain(|address| !plan.changes.iter().any(|change| change.address == *address));
+
+            let waiting = plan.deferred.len();
+            std::mem::forget(plan);
+            if waiting > 0 && self.args.converge {
+                ui.note(&ui.paint(BOLD, &format!("Round {round}: planning what was deferred.")));
+                continue;
+            }
+            if waiting > 0 {
+                let detail = format!("The plan left {waiting} for a later round.");
+                let hint = "Plan and apply again, or let \"apply -converge\" do so.";
+                ui.hold(Diagnostic::warning("Some changes were deferred", detail).with_hint(hint).into())?;
+            }
+            break;
+        }
+        ui.report(&Diagnostics::new());
+        show_totals(ui, &totals, self.args.planning.destroy && self.args.file.is_none());
+        if self.options.mode != PlanMode::Destroy {
+            self.operation.stored().into_iter().for_each(|state| show_outputs(ui, state));
+        }
+        if self.args.verify { self.verify() } else { Ok(Status::Success) }
+    }
+
+    fn plan(&self) -> Result<Arc<Plan>, Diagnostics> {
+        let (plan, errors) = self.operation.plan(self.options.clone())?;
+        self.operation.progress.measure("print plan", || show_plan(&self.context.ui, &plan, self.args.compact));
+        errors.into_result(plan)
+    }
+
+    /// Fails if another round could only repeat an earlier one.
+    fn check_progress(&mut self, plan: &Plan) -> Result<(), Diagnostic> {
+        if !self.args.converge || plan.deferred.is_empty() {
+            return Ok(());
+        }
+        let waiting = plan.deferred.iter().map(|each| format!("{} {:?}", each.shown_address, each.reason)).collect();
+        if self.deferred.insert(waiting) {
+            return Ok(());
+        }
+        let names: Vec<_> = plan.deferred.iter().take(5).map(|each| each.shown_address.as_str()).collect();
+        let detail = format!("A round was applied, and these are deferred as before: {}.", names.join(", "));
+        Err(Diagnostic::error("The rounds make no progress", detail).with_hint(
+            "They wait for a value that is new in every plan, such as timestamp() or uuid(). \
+             Plan without -allow-deferral to learn which.",
+        ))
+    }
+
+    fn is_approved(&self, plan: &Plan) -> Result<bool, Diagnostic> {
+        if self.args.auto_approve || !plan.applyable {
+            return Ok(true);
+        }
+        let place = match self.operation.project.workspace.as_str() {
+            "default" => String::new(),
+            workspace => format!(" in workspace {workspace:?}"),
+        };
+        let (question, consequence) = match plan.mode {
+            PlanMode::Normal => ("Do you want to perform these actions", "The changes above will be made."),
+            PlanMode::Destroy => {
+                ("Do you really want to destroy all resources", "The objects above will be gone for good.")
+            }
+            PlanMode::RefreshOnly => ("Do you want to update the state", "No real object will change."),
+        };
+        let ui = &self.context.ui;
+        ui.report(&Diagnostics::new());
+        ui.say("");
+        // As with Terraform, -input=false silences only the questions about variables.
+        let answer = self.operation.supervisor.wait_for(move || {
+            ui.ask(&format!("{question}{place}?"), &format!("{consequence}\nOnly 'yes' will be accepted to approve."))
+        })?;
+        answer.map(|answer| answer.trim_end() == "yes").ok_or_else(|| {
+            Diagnostic::error("Approval required", "The input ended before an answer was given. Nothing was changed.")
+                .with_hint("In a script, add -auto-approve or apply a saved plan.")
+        })
+    }
+
+    fn verify(self) -> Outcome {
+        let ui = &self.context.ui;
+        ui.note("Verifying: planning again.");
+        let options = PlanOptions { refresh: Refresh::All, replace: Vec::new(), ..self.options };
+        let (plan, errors) = self.operation.plan(options)?;
+        errors.into_result(())?;
+        if !plan.applyable && plan.deferred.is_empty() {
+            ui.note("Verified: a new plan has no changes.");
+            return Ok(Status::Success);
+        }
+        show_plan(ui, &plan, true);
+        let causes = ferrosol_render::why::text(&plan, None, &ui.render_options());
+        ui.note(&format!("Not settled: a new plan still has changes.\n\n{}", causes.trim_end()));
+        Ok(Status::Changes)
+    }
+}

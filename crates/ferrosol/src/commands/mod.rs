@@ -1,0 +1,71 @@
+//! One module for each command, with its flags in `Args` and its work in `run`.
+
+mod apply;
+mod completions;
+mod console;
+mod destroy;
+mod fmt;
+mod force_unlock;
+mod get;
+mod graph;
+mod import;
+mod init;
+mod output;
+mod plan;
+mod providers;
+mod refresh;
+mod show;
+mod state;
+mod taint;
+mod test;
+mod untaint;
+mod validate;
+mod version;
+mod why;
+mod workspace;
+
+use crate::{Context, Outcome};
+
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        /// The commands, in the order of the help page. The documentation of each `Args` is its help.
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($variant(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            pub fn run(self, context: &'static Context) -> Outcome {
+                match self {
+                    $(Self::$variant(args) => $module::run(*args, context),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Init => init,
+    Validate => validate,
+    Plan => plan,
+    Apply => apply,
+    Destroy => destroy,
+    Why => why,
+    Show => show,
+    Output => output,
+    Refresh => refresh,
+    Import => import,
+    State => state,
+    Workspace => workspace,
+    Taint => taint,
+    Untaint => untaint,
+    ForceUnlock => force_unlock,
+    Graph => graph,
+    Test => test,
+    Fmt => fmt,
+    Console => console,
+    Get => get,
+    Providers => providers,
+    Completions => completions,
+    Version => version,
+}

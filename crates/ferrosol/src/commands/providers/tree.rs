@@ -1,0 +1,75 @@
+//! `ferrosol providers`
+
+use std::path::PathBuf;
+
+use ferrosol_install::Requirements;
+use ferrosol_lang::{Config, ModuleId, ROOT};
+use ferrosol_model::state::State;
+use ferrosol_testing::TestFile;
+
+use crate::flags::{StatePathFlags, TestDirectoryFlag, VariableFlags};
+use crate::progress::InstallProgress;
+use crate::project::{HostClues, Modules, Project};
+use crate::{Context, Outcome, Status};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// The root module's folder, if not the working one.
+    folder: Option<PathBuf>,
+    #[command(flatten)]
+    tests: TestDirectoryFlag,
+    #[command(flatten)]
+    variables: VariableFlags,
+}
+
+struct Branch {
+    label: String,
+    children: Vec<Branch>,
+}
+
+pub fn run(flags: Flags, context: &'static Context) -> Outcome {
+    let project = Project::open(context, &flags.variables)?.in_folder(flags.folder.unwrap_or_else(|| ".".into()));
+    project.check_has_configuration()?;
+    let in_state: Vec<_> = project.read_state(&StatePathFlags::default())?.iter().flat_map(State::providers).collect();
+    let (clues, progress) = (HostClues { in_state: &in_state, plugin_dirs: &[] }, InstallProgress::new(&context.ui));
+    let dependants = project.dependants(Modules::MustBeInstalled, &flags.tests.test_directory, &clues, &progress)?;
+
+    let mut text = "\nProviders required by configuration:\n.\n".to_owned();
+    draw(&of_module(&dependants.config, ROOT, dependants.suite.files.iter().map(of_test).collect()), "", &mut text);
+    if !in_state.is_empty() {
+        text += "\nProviders required by state:\n";
+        text.extend(in_state.iter().map(|provider| format!("\n    provider[{provider}]\n")));
+    }
+    context.ui.println(&text);
+    Ok(Status::Success)
+}
+
+fn of_providers(requirements: &Requirements) -> Vec<Branch> {
+    let labels = requirements.iter().map(|(provider, wanted)| format!("provider[{provider}] {wanted}"));
+    labels.map(|label| Branch { label: label.trim_end().to_owned(), children: Vec::new() }).collect()
+}
+
+fn of_module(config: &Config, id: ModuleId, tests: Vec<Branch>) -> Vec<Branch> {
+    let node = &config.modules[id];
+    let calls = node.module.calls.iter().zip(&node.children).map(|(call, &child)| Branch {
+        label: format!("module.{}", call.name),
+        children: of_module(config, child, Vec::new()),
+    });
+    of_providers(&node.provider_requirements()).into_iter().chain(tests).chain(calls).collect()
+}
+
+fn of_test(file: &TestFile) -> Branch {
+    let runs = file.runs.iter().filter_map(|run| {
+        Some(Branch { label: format!("run.{}", run.name), children: of_module(run.config.as_ref()?, ROOT, Vec::new()) })
+    });
+    Branch { label: file.key.clone(), children: runs.collect() }
+}
+
+fn draw(branches: &[Branch], indent: &str, text: &mut String) {
+    for (index, Branch { label, children }) in branches.iter().enumerate() {
+        let (fork, stem) =
+            if index + 1 == branches.len() { ("└── ", "    ") } else { ("├── ", "│\u{a0}\u{a0} ") };
+        *text += &format!("{indent}{fork}{label}\n");
+        draw(children, &format!("{indent}{stem}"), text);
+    }
+}

@@ -1,0 +1,103 @@
+//! `ferrosol show`
+
+use std::path::{Path, PathBuf};
+
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_model::saved_plan::{SavedPlan, SavedPlanError};
+use ferrosol_model::state::{State, TERRAFORM_VERSION};
+use ferrosol_render::{Options, RenderError, json, report, text};
+
+use crate::flags::{StatePathFlags, VariableFlags};
+use crate::operation::saved;
+use crate::project::Project;
+use crate::{Context, Outcome, Status, files};
+
+/// Print a saved plan or a state.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A saved plan or a state file. Without one, the current state is printed.
+    file: Option<PathBuf>,
+    /// Print one JSON document, sensitive values included.
+    #[arg(long)]
+    json: bool,
+    /// Print a plan as a comment for a pull request.
+    #[arg(long)]
+    markdown: bool,
+    /// Print a plan as one self-contained web page.
+    #[arg(long)]
+    html: bool,
+    /// Print a shorter diff: pair list elements by likeness, and fold unknown values.
+    #[arg(long)]
+    compact: bool,
+    #[command(flatten)]
+    variables: VariableFlags,
+}
+
+enum Shown {
+    Plan(Box<SavedPlan>),
+    State(Option<State>),
+}
+
+pub fn run(args: Args, context: &'static Context) -> Outcome {
+    let formats = [(args.json, "-json"), (args.markdown, "-markdown"), (args.html, "-html")];
+    if let [one, other, ..] = formats.iter().filter(|format| format.0).collect::<Vec<_>>()[..] {
+        return Err(crate::operation::flags::conflict(one.1, other.1));
+    }
+    let project = Project::open_for_state(context, &args.variables)?;
+    let shown = match &args.file {
+        Some(path) => read(&project, path)?,
+        None => Shown::State(project.read_state(&StatePathFlags::default())?),
+    };
+    let output = match &*Box::leak(Box::new(shown)) {
+        Shown::Plan(saved) => plan(saved, &args, project)?,
+        Shown::State(_) if args.markdown || args.html => {
+            return Err(Diagnostic::error("A saved plan is needed", "-markdown and -html describe plans, not states.")
+                .with_hint("Run \"ferrosol plan -out=FILE\", and show that file.")
+                .into());
+        }
+        Shown::State(stored) => state(stored.as_ref(), &args, &project)?,
+    };
+    context.ui.terminal.print_bytes(&output);
+    Ok(Status::Success)
+}
+
+fn read(project: &Project, path: &Path) -> Result<Shown, Diagnostics> {
+    let bytes = files::read(path)?;
+    let as_plan = match saved::decode(project, bytes.clone()) {
+        Ok(Ok(saved)) => return Ok(Shown::Plan(Box::new(saved))),
+        Ok(Err(SavedPlanError::NotAPlan)) => None,
+        Ok(Err(error)) => return Err(saved::unreadable(path, &error).into()),
+        Err(locked) => Some(locked),
+    };
+    // An encrypted state and an encrypted plan look alike, so if neither opens, the first failure is told.
+    project.decode_state(path, bytes).map(Shown::State).map_err(|errors| as_plan.unwrap_or(errors))
+}
+
+fn plan(saved: &SavedPlan, args: &Args, project: Project) -> Result<Vec<u8>, Diagnostics> {
+    let plan = &saved.plan;
+    Ok(if args.json {
+        let config = project.for_saved_plan(saved).config()?;
+        let configuration = ferrosol_lang::configuration_json(&config, &plan.schemas).to_string();
+        json::plan(plan, &configuration, TERRAFORM_VERSION).map_err(unprintable)?
+    } else if args.markdown {
+        report::markdown(plan).into_bytes()
+    } else if args.html {
+        report::html(plan).into_bytes()
+    } else {
+        text::plan(plan, &Options { compact: args.compact, ..project.context.ui.render_options() }).into_bytes()
+    })
+}
+
+fn state(state: Option<&State>, args: &Args, project: &Project) -> Result<Vec<u8>, Diagnostics> {
+    let schemas = state.map(|state| project.schemas(state)).transpose()?.unwrap_or_default();
+    let output = match state {
+        _ if args.json => json::state(state, &schemas, TERRAFORM_VERSION),
+        Some(state) => text::state(state, &schemas, &project.context.ui.render_options()).map(String::into_bytes),
+        None => Ok(b"No state.\n".to_vec()),
+    };
+    output.map_err(unprintable)
+}
+
+fn unprintable(error: RenderError) -> Diagnostics {
+    Diagnostic::error("Cannot show this", error.to_string()).into()
+}

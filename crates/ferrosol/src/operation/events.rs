@@ -1,0 +1,137 @@
+//! The `-json` events that describe a plan and the result of an apply.
+
+use std::collections::BTreeMap;
+
+use ferrosol_model::plan::{Action, ActionReason, Importing, Plan, ResourceChange};
+use ferrosol_model::state::State;
+use ferrosol_render::Counts;
+use ferrosol_value::json::encode_plain;
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::progress::ResourceJson;
+use crate::ui::Ui;
+
+pub fn plan(ui: &Ui, plan: &Plan) {
+    for change in plan.drift.iter().filter(|change| change.has_effect()) {
+        let message = format!("{}: Drift detected ({})", change.address, action(change));
+        ui.queue_event("info", "resource_drift", &message, &ChangeFields::new(change));
+    }
+    changes(ui, plan);
+    for deferred in &plan.deferred {
+        let message = format!("{}: Deferred to a later round", deferred.shown_address);
+        ui.queue_event("info", "ferrosol_deferred_change", &message, &json!({"address": deferred.shown_address}));
+    }
+    let counts = Counts::of(plan);
+    summary(ui, "plan", &counts.to_string(), &counts);
+
+    let outputs: BTreeMap<_, _> = (plan.outputs.iter())
+        .map(|(name, change)| (name, json!({"sensitive": change.sensitive, "action": action_name(change.action)})))
+        .collect();
+    if !outputs.is_empty() {
+        ui.event("outputs", &format!("Outputs: {}", outputs.len()), &json!({"outputs": outputs}));
+    }
+}
+
+pub fn changes(ui: &Ui, plan: &Plan) {
+    for change in plan.changes.iter().filter(|change| change.has_effect()) {
+        let message = format!("{}: Plan to {}", change.address, action(change));
+        ui.queue_event("info", "planned_change", &message, &ChangeFields::new(change));
+    }
+}
+
+pub fn summary(ui: &Ui, operation: &str, message: &str, counts: &Counts) {
+    let changes = json!({
+        "add": counts.add,
+        "change": counts.change,
+        "import": counts.import,
+        "remove": counts.destroy,
+        "action_invocation": 0,
+        "operation": operation,
+    });
+    ui.event("change_summary", message.trim_end(), &json!({"changes": changes}));
+}
+
+pub fn outputs(ui: &Ui, state: &State) {
+    #[derive(Serialize)]
+    struct Output {
+        sensitive: bool,
+        r#type: Option<Box<RawValue>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        value: Option<Box<RawValue>>,
+    }
+    let raw = |text: String| RawValue::from_string(text).ok();
+    let outputs: BTreeMap<_, _> = (state.outputs.iter())
+        .map(|(name, output)| {
+            let value = if output.sensitive { None } else { encode_plain(&output.value).ok().and_then(raw) };
+            (name, Output { sensitive: output.sensitive, r#type: raw(output.value.ty().to_json()), value })
+        })
+        .collect();
+    ui.event("outputs", &format!("Outputs: {}", outputs.len()), &BTreeMap::from([("outputs", outputs)]));
+}
+
+#[derive(Serialize)]
+struct ChangeFields<'a> {
+    change: ChangeJson<'a>,
+}
+
+#[derive(Serialize)]
+struct ChangeJson<'a> {
+    resource: ResourceJson<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous_resource: Option<ResourceJson<'a>>,
+    action: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    importing: Option<serde_json::Value>,
+}
+
+impl<'a> ChangeFields<'a> {
+    fn new(change: &'a ResourceChange) -> Self {
+        let importing = change.importing.as_ref().map(|importing| match importing {
+            Importing::Id(id) => json!({"id": id}),
+            Importing::Identity(_) => json!({}),
+        });
+        let change = ChangeJson {
+            resource: ResourceJson::new(&change.address),
+            previous_resource: change.previous_address.as_ref().map(ResourceJson::new),
+            action: action(change),
+            reason: change.reason.map(reason_name),
+            importing,
+        };
+        Self { change }
+    }
+}
+
+fn action(change: &ResourceChange) -> &'static str {
+    match change.action {
+        Action::NoOp if change.importing.is_some() => "import",
+        Action::NoOp if change.previous_address.is_some() => "move",
+        action => action_name(action),
+    }
+}
+
+fn action_name(action: Action) -> &'static str {
+    match action {
+        Action::NoOp => "noop",
+        Action::Create => "create",
+        Action::Read => "read",
+        Action::Update => "update",
+        Action::DeleteThenCreate | Action::CreateThenDelete => "replace",
+        Action::Delete => "delete",
+        Action::Forget => "remove",
+    }
+}
+
+/// Events name the reasons for a replacement differently from the JSON plan.
+fn reason_name(reason: ActionReason) -> &'static str {
+    match reason {
+        ActionReason::ReplaceBecauseTainted => "tainted",
+        ActionReason::ReplaceByRequest => "requested",
+        ActionReason::ReplaceByTriggers => "replace_triggered_by",
+        ActionReason::ReplaceBecauseCannotUpdate => "cannot_update",
+        other => ferrosol_render::json::reason_name(other),
+    }
+}

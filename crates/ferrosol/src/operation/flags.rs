@@ -1,0 +1,153 @@
+//! The flags of the commands that plan.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use ferrosol_engine::PlanOptions;
+use ferrosol_hcl::{Diagnostic, Diagnostics, Source};
+use ferrosol_model::addr::{AbsInstance, Mode, Target};
+use ferrosol_model::plan::{PlanMode, Refresh};
+
+use crate::flags::{InputFlag, LockFlags, StatePathFlags, VariableFlags};
+
+/// How a command that runs providers goes about it.
+#[derive(clap::Args)]
+pub struct RunFlags {
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    #[command(flatten)]
+    pub input: InputFlag,
+    #[command(flatten)]
+    pub lock: LockFlags,
+    /// Work on at most this many objects at once. The default is 10.
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub parallelism: u32,
+    /// Report where the time went.
+    #[arg(long)]
+    pub timings: bool,
+    #[command(flatten)]
+    pub paths: StatePathFlags,
+}
+
+/// Which part of the configuration is planned.
+#[derive(clap::Args)]
+pub struct ScopeFlags {
+    /// Plan only this module, resource or instance, and what it depends on. May be repeated.
+    #[arg(long, value_name = "ADDRESS")]
+    target: Vec<Target>,
+    /// As -target, for each line of a file.
+    #[arg(long, value_name = "FILE")]
+    target_file: Vec<PathBuf>,
+    /// Leave out this module, resource or instance, and what depends on it. May be repeated.
+    #[arg(long, value_name = "ADDRESS")]
+    exclude: Vec<Target>,
+    /// As -exclude, for each line of a file.
+    #[arg(long, value_name = "FILE")]
+    exclude_file: Vec<PathBuf>,
+}
+
+/// What a plan sets out to do.
+#[derive(clap::Args)]
+pub struct PlanningFlags {
+    /// Plan to destroy every object.
+    #[arg(long)]
+    pub destroy: bool,
+    /// Plan to make the state match the real objects, and change none of them.
+    #[arg(long)]
+    pub refresh_only: bool,
+    /// Read no object before planning; or with -refresh=changed, only those that the plan would change and what
+    /// they depend on.
+    #[arg(long, num_args = 0..=1, default_value = "true", value_parser = parse_refresh)]
+    refresh: Refresh,
+    /// Replace this instance even if it has not changed. May be repeated.
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_managed_instance)]
+    replace: Vec<AbsInstance>,
+    #[command(flatten)]
+    scope: ScopeFlags,
+    /// Plan what can be known now, and leave the rest for a later round.
+    #[arg(long)]
+    allow_deferral: bool,
+}
+
+impl ScopeFlags {
+    /// Options with nothing but the targets and exclusions.
+    pub fn options(&self) -> Result<PlanOptions, Diagnostics> {
+        let targets = with_files(&self.target, &self.target_file)?;
+        let excludes = with_files(&self.exclude, &self.exclude_file)?;
+        if !targets.is_empty() && !excludes.is_empty() {
+            return Err(conflict("-target", "-exclude"));
+        }
+        Ok(PlanOptions { targets, excludes, ..PlanOptions::default() })
+    }
+}
+
+impl PlanningFlags {
+    /// Options with everything but the variables.
+    pub fn options(&self) -> Result<PlanOptions, Diagnostics> {
+        let (mode, flag) = match (self.destroy, self.refresh_only) {
+            (true, true) => return Err(conflict("-destroy", "-refresh-only")),
+            (true, false) => (PlanMode::Destroy, "-destroy"),
+            (false, true) => (PlanMode::RefreshOnly, "-refresh-only"),
+            (false, false) => (PlanMode::Normal, ""),
+        };
+        if mode == PlanMode::RefreshOnly && self.refresh != Refresh::All {
+            return Err(conflict(
+                flag,
+                if self.refresh == Refresh::None { "-refresh=false" } else { "-refresh=changed" },
+            ));
+        }
+        if mode != PlanMode::Normal && !self.replace.is_empty() {
+            return Err(conflict(flag, "-replace"));
+        }
+        Ok(PlanOptions {
+            mode,
+            refresh: self.refresh,
+            replace: self.replace.clone(),
+            allow_deferral: self.allow_deferral,
+            variables: BTreeMap::new(),
+            ..self.scope.options()?
+        })
+    }
+}
+
+pub fn conflict(one: &str, other: &str) -> Diagnostics {
+    Diagnostic::error("Incompatible flags", format!("{one} and {other} exclude each other."))
+        .with_hint("Leave one out.")
+        .into()
+}
+
+pub fn parse_managed_instance(text: &str) -> Result<AbsInstance, String> {
+    let address: AbsInstance = text.parse().map_err(|error| format!("{error}"))?;
+    if address.resource.mode == Mode::Managed {
+        Ok(address)
+    } else {
+        Err("only a managed resource can be named here".into())
+    }
+}
+
+fn parse_refresh(text: &str) -> Result<Refresh, &'static str> {
+    match text {
+        "true" => Ok(Refresh::All),
+        "false" => Ok(Refresh::None),
+        "changed" => Ok(Refresh::Changed),
+        _ => Err("write true, false or changed"),
+    }
+}
+
+/// The addresses in `typed`, and those in files that have one on each line, among blank lines and `#` comments.
+fn with_files(typed: &[Target], files: &[PathBuf]) -> Result<Vec<Target>, Diagnostics> {
+    let (mut addresses, mut diagnostics) = (typed.to_vec(), Diagnostics::new());
+    for path in files {
+        let source = Source::from_bytes(path.display().to_string(), crate::files::read(path)?)?;
+        for (index, line) in source.text().trim_start_matches('\u{feff}').lines().map(str::trim).enumerate() {
+            if !line.is_empty() && !line.starts_with('#') {
+                let place = source.line_range(index + 1);
+                let span = ferrosol_hcl::Span::new(&source, place.start, place.end);
+                let address =
+                    line.parse().map_err(|error| Diagnostic::error("Invalid address", format!("{error}")).at(&span));
+                addresses.extend(diagnostics.ok(address));
+            }
+        }
+    }
+    diagnostics.into_result(addresses)
+}

@@ -1,0 +1,76 @@
+//! Loading the project for the commands that install: with the modules that its tests run.
+
+use std::path::{Path, PathBuf};
+
+use ferrosol_hcl::Diagnostics;
+use ferrosol_install::Requirements;
+use ferrosol_lang::{Config, Loader, ModuleResolver};
+use ferrosol_model::addr::ProviderSource;
+use ferrosol_testing::Suite;
+
+use super::Project;
+use crate::progress::InstallProgress;
+
+/// What is to happen to called modules.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Modules {
+    MustBeInstalled,
+    Install,
+    Upgrade,
+}
+
+/// What decides the host of a provider whose source names none, apart from the lock file and the settings.
+#[derive(Default)]
+pub struct HostClues<'a> {
+    pub in_state: &'a [ProviderSource],
+    pub plugin_dirs: &'a [PathBuf],
+}
+
+/// Everything in a project that needs providers.
+pub struct Dependants {
+    pub config: Config,
+    pub suite: Suite,
+}
+
+impl Dependants {
+    pub fn requirements(&self) -> Requirements {
+        let mut all = self.config.provider_requirements();
+        let of_runs = self.suite.files.iter().flat_map(|file| &file.runs).filter_map(|run| run.config.as_ref());
+        for (provider, constraints) in of_runs.flat_map(|config| config.provider_requirements()) {
+            all.entry(provider).or_default().extend(&constraints);
+        }
+        all
+    }
+}
+
+impl Project {
+    /// Loads the configuration and its tests, installing their modules on the way if asked to.
+    pub fn dependants(
+        &self,
+        modules: Modules,
+        test_directory: &Path,
+        clues: &HostClues<'_>,
+        progress: &InstallProgress,
+    ) -> Result<Dependants, Diagnostics> {
+        let (installer, root) = (self.installer()?, self.root()?);
+        let default_host = installer.host_chooser(clues.in_state, clues.plugin_dirs);
+        let load = |resolver: &dyn ModuleResolver| {
+            self.root_loader(|base| {
+                let loader = Loader { resolver, default_host: &default_host, ..base.clone() };
+                self.checked(|diagnostics| {
+                    let config = loader.tree(root.clone(), diagnostics)?;
+                    let mut suite = Suite::read(loader.files, test_directory, diagnostics)?;
+                    suite.load_modules(&loader, diagnostics);
+                    Some(Dependants { config, suite })
+                })
+            })
+        };
+        if modules == Modules::MustBeInstalled {
+            return load(&installer.installed_modules());
+        }
+        let resolver = installer.module_installer(modules == Modules::Upgrade, progress);
+        let loaded = load(&resolver);
+        resolver.finish()?;
+        loaded
+    }
+}

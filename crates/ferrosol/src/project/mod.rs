@@ -1,0 +1,210 @@
+//! The working folder as commands see it. Each part is loaded when it is first asked for, and only once.
+
+mod install;
+mod providers;
+mod storage;
+mod variables;
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ferrosol_backend::{BackendConfig, Folder, selected_workspace};
+use ferrosol_engine::{Engine, Folders};
+use ferrosol_hcl::{Diagnostic, Diagnostics, Severity};
+use ferrosol_install::{Environment, Installer};
+use ferrosol_lang::{Config, Disk, Inputs, Loader, Module, Snapshot};
+use ferrosol_model::addr::ProviderSource;
+use ferrosol_model::plan::Schemas;
+use ferrosol_model::saved_plan::SavedPlan;
+use ferrosol_model::state::State;
+
+pub use self::install::{HostClues, Modules};
+pub use self::providers::Providers;
+pub use self::variables::Variables;
+use crate::Context;
+use crate::flags::VariableFlags;
+use crate::local_exec::LocalShell;
+
+pub struct Project {
+    pub context: &'static Context,
+    pub workspace: String,
+    /// What the environment, files and flags say of the root variables.
+    pub inputs: Inputs,
+    origin: Origin,
+    installer: OnceCell<Installer>,
+    root: OnceCell<Arc<Module>>,
+    config: OnceCell<Arc<Config>>,
+    storage: OnceCell<(Option<BackendConfig>, Folder)>,
+}
+
+/// Where the configuration is read from.
+enum Origin {
+    Folder(PathBuf),
+    Saved {
+        snapshot: Snapshot,
+        /// With the plan's values, which module sources and the backend may use.
+        inputs: Inputs,
+        providers: Vec<ProviderSource>,
+    },
+}
+
+impl Project {
+    pub fn open(context: &'static Context, flags: &VariableFlags) -> Result<Self, Diagnostics> {
+        Self::open_with(context, flags, Severity::Error)
+    }
+
+    /// For commands that work on the state alone, which a broken automatic variable file must not stop.
+    pub fn open_for_state(context: &'static Context, flags: &VariableFlags) -> Result<Self, Diagnostics> {
+        Self::open_with(context, flags, if flags.0.is_empty() { Severity::Warning } else { Severity::Error })
+    }
+
+    fn open_with(context: &'static Context, flags: &VariableFlags, bad_input: Severity) -> Result<Self, Diagnostics> {
+        let mut diagnostics = Diagnostics::new();
+        let environment =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let inputs = Inputs::gather(&Disk::new("."), environment, &flags.0, &mut diagnostics);
+        diagnostics.iter_mut().filter(|each| each.is_error()).for_each(|error| error.severity = bad_input);
+        context.ui.hold(diagnostics)?;
+        Ok(Self {
+            context,
+            workspace: selected_workspace(&context.data_dir)?,
+            inputs,
+            origin: Origin::Folder(".".into()),
+            installer: OnceCell::new(),
+            root: OnceCell::new(),
+            config: OnceCell::new(),
+            storage: OnceCell::new(),
+        })
+    }
+
+    /// The same project with its root module in another folder.
+    pub fn in_folder(self, folder: PathBuf) -> Self {
+        self.with_origin(Origin::Folder(folder))
+    }
+
+    /// The same project with the configuration that a plan was made from.
+    pub fn for_saved_plan(self, saved: &SavedPlan) -> Self {
+        let mut inputs = self.inputs.clone();
+        saved.plan.variables.iter().for_each(|(name, value)| inputs.set_value(name, value.clone()));
+        let snapshot = Snapshot { folders: saved.folders.clone(), modules: saved.modules.clone() };
+        self.with_origin(Origin::Saved { snapshot, inputs, providers: saved.providers.keys().cloned().collect() })
+    }
+
+    fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, root: OnceCell::new(), config: OnceCell::new(), storage: OnceCell::new(), ..self }
+    }
+
+    pub fn installer(&self) -> Result<&Installer, Diagnostics> {
+        once(&self.installer, || {
+            let installer = Installer::new(".", &self.context.data_dir, Environment::of_process())?;
+            self.context.ui.hold(installer.warnings().clone())?;
+            Ok(installer)
+        })
+    }
+
+    /// The root module alone. It has no sources if the folder has no configuration.
+    pub fn root(&self) -> Result<&Arc<Module>, Diagnostics> {
+        let folder = match &self.origin {
+            Origin::Folder(folder) => folder.as_path(),
+            Origin::Saved { .. } => ".".as_ref(),
+        };
+        once(&self.root, || self.root_loader(|loader| self.checked(|diagnostics| loader.root(folder, diagnostics))))
+    }
+
+    /// The root module and all that it calls.
+    pub fn config(&self) -> Result<Arc<Config>, Diagnostics> {
+        let load = || {
+            let root = self.root()?.clone();
+            self.loader(|loader| self.checked(|diagnostics| loader.tree(root, diagnostics)))?.map(Arc::new)
+        };
+        once(&self.config, load).cloned()
+    }
+
+    pub fn check_has_configuration(&self) -> Result<(), Diagnostics> {
+        if !self.root()?.sources.is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::error("No configuration files", "This folder has no .tf, .tf.json or .tofu file.")
+            .with_hint("Change to the project's folder. To destroy all that the state holds, use \"ferrosol destroy\".")
+            .into())
+    }
+
+    /// Lends a loader that finds called modules, and the hosts of providers.
+    pub fn loader<T>(&self, work: impl FnOnce(&Loader<'_>) -> T) -> Result<T, Diagnostics> {
+        match &self.origin {
+            Origin::Folder(_) => {
+                let installer = self.installer()?;
+                let resolver = installer.installed_modules();
+                let default_host = |namespace: &str, name: &str| installer.default_host(namespace, name);
+                Ok(self.root_loader(|base| {
+                    work(&Loader { resolver: &resolver, default_host: &default_host, ..base.clone() })
+                }))
+            }
+            Origin::Saved { providers, .. } => {
+                let default_host = |namespace: &str, name: &str| {
+                    let is_same = |each: &&ProviderSource| *each.namespace == *namespace && *each.type_name == *name;
+                    let planned = providers.iter().filter(is_same).find(|each| each.has_default_host());
+                    planned.map_or(ProviderSource::TERRAFORM_HOST, |each| &each.host).to_owned()
+                };
+                Ok(self.root_loader(|base| work(&Loader { default_host: &default_host, ..base.clone() })))
+            }
+        }
+    }
+
+    /// Lends a loader that is good for the root module, and costs nothing to make.
+    fn root_loader<T>(&self, work: impl FnOnce(&Loader<'_>) -> T) -> T {
+        let (disk, no_modules) = (Disk::new("."), Snapshot::default());
+        let loader = match &self.origin {
+            Origin::Folder(_) => Loader::new(&disk, &no_modules, &self.inputs),
+            Origin::Saved { snapshot, inputs, .. } => Loader::new(snapshot, snapshot, inputs),
+        };
+        work(&Loader { workspace: &self.workspace, original_dir: &self.context.original_dir, ..loader })
+    }
+
+    /// Runs a step of loading, and holds its warnings.
+    fn checked<T>(&self, load: impl FnOnce(&mut Diagnostics) -> Option<T>) -> Result<T, Diagnostics> {
+        let mut diagnostics = Diagnostics::new();
+        let Some(loaded) = load(&mut diagnostics) else { return Err(diagnostics) };
+        self.context.ui.hold(diagnostics).map(|()| loaded)
+    }
+
+    /// The providers of a configuration and a state, none of them started yet.
+    pub fn providers(&self, config: &Config, state: &State) -> Result<Arc<Providers>, Diagnostics> {
+        let mut providers = Providers::locate(self, config)?;
+        providers.add_for_state(self, state)?;
+        Ok(Arc::new(providers))
+    }
+
+    pub fn engine(&self, config: Arc<Config>, state: &State) -> Result<Engine, Diagnostics> {
+        let providers = self.providers(&config, state)?;
+        Ok(self.engine_with(config, providers))
+    }
+
+    pub fn engine_with(&self, config: Arc<Config>, providers: Arc<Providers>) -> Engine {
+        let folders = Folders {
+            base: std::env::current_dir().unwrap_or_default(),
+            original: self.context.original_dir.clone(),
+            home: std::env::home_dir(),
+        };
+        Engine {
+            shell: Some(Arc::new(LocalShell)),
+            remote_states: Some(self.remote_states()),
+            workspace: self.workspace.clone(),
+            folders,
+            ..Engine::new(config, providers)
+        }
+    }
+
+    /// The schemas that are needed to print a state.
+    pub fn schemas(&self, state: &State) -> Result<Schemas, Diagnostics> {
+        self.context.runtime()?.block_on(self.engine(self.config()?, state)?.schemas(state))
+    }
+}
+
+fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T, Diagnostics>) -> Result<&T, Diagnostics> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

@@ -1,0 +1,78 @@
+//! The project's backend, encryption and state.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ferrosol_backend::{Backend, BackendConfig, Encryption, Folder, Session, read_remote_state};
+use ferrosol_engine::RemoteStates;
+use ferrosol_hcl::{Diagnostic, Diagnostics, Expression};
+use ferrosol_model::state::State;
+use ferrosol_value::Value;
+
+use super::{Project, once};
+use crate::context::variable;
+use crate::flags::{LockFlags, StatePathFlags};
+
+impl Project {
+    /// The `backend` block, and the settings that apply to any backend.
+    pub fn storage(&self) -> Result<&(Option<BackendConfig>, Folder), Diagnostics> {
+        let root = self.root()?;
+        once(&self.storage, || {
+            self.root_loader(|loader| {
+                let scope = loader.early(root);
+                let evaluate = |expression: &Expression| scope.expr(expression);
+                let block = root.backend.as_ref();
+                let backend =
+                    block.map(|block| BackendConfig::from_block(&block.type_name, &block.span, &block.body, &evaluate));
+                let encryption =
+                    Encryption::from_blocks(&root.encryption, variable("TF_ENCRYPTION").as_deref(), &evaluate)?;
+                Ok((backend.transpose()?, Folder { data_dir: self.context.data_dir.clone(), encryption }))
+            })
+        })
+    }
+
+    pub fn encryption(&self) -> Result<Encryption, Diagnostics> {
+        Ok(self.storage()?.1.encryption.clone())
+    }
+
+    /// The backend that `init` set up.
+    pub fn backend(&self, paths: &StatePathFlags) -> Result<Backend, Diagnostics> {
+        let (config, folder) = self.storage()?;
+        Ok(Backend::initialised(config.as_ref(), folder)?.with_paths(paths.to_paths()))
+    }
+
+    /// Reads the workspace's state without locking it.
+    pub fn read_state(&self, paths: &StatePathFlags) -> Result<Option<State>, Diagnostics> {
+        let reading = self.backend(paths)?.read(&self.workspace)?;
+        self.context.ui.report_now(&reading.notices);
+        Ok(reading.state)
+    }
+
+    /// Locks and reads the workspace's state. `operation` is what others who want the lock are told.
+    pub fn lock_state(&self, backend: &Backend, operation: &str, lock: LockFlags) -> Result<Session, Diagnostics> {
+        let mut session = backend.open(&self.workspace, operation, &lock.to_locking())?;
+        self.context.ui.report_now(&session.take_notices());
+        Ok(session)
+    }
+
+    /// Reads the content of a state file that the user named.
+    pub fn decode_state(&self, path: &Path, bytes: Vec<u8>) -> Result<Option<State>, Diagnostics> {
+        self.encryption()?.decode_state(bytes).map_err(|cause| {
+            let detail = format!("{} is neither a saved plan nor a state that can be read: {cause}.", path.display());
+            Diagnostic::error("Cannot read the file", detail).into()
+        })
+    }
+
+    /// Serves `terraform_remote_state`. Only commands that have opened their own state ever read another.
+    pub(super) fn remote_states(&self) -> Arc<dyn RemoteStates> {
+        Arc::new(OtherStates(self.storage.get().map(|(_, folder)| folder.encryption.clone()).unwrap_or_default()))
+    }
+}
+
+struct OtherStates(Encryption);
+
+impl RemoteStates for OtherStates {
+    fn read(&self, backend: &str, config: &Value, workspace: &str) -> Result<Option<State>, String> {
+        read_remote_state(backend, config, workspace, &self.0)
+    }
+}

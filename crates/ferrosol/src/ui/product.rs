@@ -1,0 +1,39 @@
+//! The name that the program goes by.
+
+use std::path::Path;
+
+/// Tools that wrap the peers read the name in the version banner, so a link named after a peer answers as that peer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Product {
+    Ferrosol,
+    Terraform,
+    OpenTofu,
+}
+
+impl Product {
+    pub fn from_program_name() -> Self {
+        let program = std::env::args_os().next().unwrap_or_default();
+        match Path::new(&program).file_stem().and_then(|name| name.to_str()) {
+            Some("terraform") => Self::Terraform,
+            Some("tofu") => Self::OpenTofu,
+            _ => Self::Ferrosol,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ferrosol => "Ferrosol",
+            Self::Terraform => "Terraform",
+            Self::OpenTofu => "OpenTofu",
+        }
+    }
+
+    /// What the user types.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Ferrosol => "ferrosol",
+            Self::Terraform => "terraform",
+            Self::OpenTofu => "tofu",
+        }
+    }
+}

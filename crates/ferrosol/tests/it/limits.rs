@@ -1,0 +1,84 @@
+//! Inputs past a limit get a short error, and large ones below the limits work.
+
+use crate::support::Folder;
+
+const DEEP: usize = 100_000;
+
+fn nested(open: &str, middle: &str, close: &str) -> String {
+    format!("{}{middle}{}", open.repeat(DEEP), close.repeat(DEEP))
+}
+
+fn output(expression: &str) -> (&'static str, String) {
+    ("main.tf", format!("output \"o\" {{ value = {expression} }}\n"))
+}
+
+/// Locals `l0` to `l{length}`, each made from the one before, and an output of the last.
+fn chain(first: &str, step: &str, length: usize) -> (&'static str, String) {
+    let steps: String =
+        (1..=length).map(|n| format!("l{n} = {}\n", step.replace('@', &format!("local.l{}", n - 1)))).collect();
+    ("main.tf", format!("locals {{\nl0 = {first}\n{steps}}}\noutput \"o\" {{ value = local.l{length} }}\n"))
+}
+
+#[test]
+fn oversized_inputs_get_a_short_error() {
+    let aliases: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let file = |text: String| ("data", text);
+    let cases = [
+        ("brackets", vec![output(&nested("[", "1", "]"))]),
+        ("parentheses", vec![output(&nested("(", "1", ")"))]),
+        ("negations", vec![output(&nested("!", "true", ""))]),
+        ("conditionals", vec![output(&nested("true ? 1 : ", "1", ""))]),
+        ("templates", vec![output(&nested("\"${", "1", "}\""))]),
+        ("blocks", vec![("main.tf", nested("a {\n", "", "}\n"))]),
+        ("types", vec![("main.tf", format!("variable \"v\" {{ type = {} }}", nested("list(", "string", ")")))]),
+        ("JSON syntax", vec![("main.tf.json", format!("{{\"locals\": {{\"a\": {}}}}}", nested("[", "1", "]")))]),
+        ("jsondecode", vec![output("jsondecode(file(\"data\"))"), file(nested("[", "1", "]"))]),
+        ("yamldecode", vec![output("yamldecode(file(\"data\"))"), file(nested("[", "1", "]"))]),
+        ("YAML aliases", vec![output("yamldecode(file(\"data\"))"), file(format!("a0: &a0 x\n{aliases}"))]),
+        (
+            "template recursion",
+            vec![output("templatefile(\"data\", {})"), file("${templatefile(\"data\", {})}".into())],
+        ),
+        ("state", vec![output("1"), ("terraform.tfstate", nested("{\"outputs\":", "1", "}"))]),
+        ("count", vec![("main.tf", "resource \"terraform_data\" \"a\" { count = 1e12 }".into())]),
+        ("exponent", vec![output("tostring(1e999999999)")]),
+        ("squaring", vec![chain("1e100", "@ * @", 40)]),
+        ("range", vec![output("range(1e9)")]),
+        ("setproduct", vec![output("setproduct(range(1000), range(1000), range(1000))")]),
+        ("format", vec![output("format(\"%9999999999d\", 1)")]),
+        ("indent", vec![output("indent(9999999999, \"a\\nb\")")]),
+        ("doubled strings", vec![chain("\"x\"", "\"${@}${@}\"", 50)]),
+        ("doubled tuples", vec![chain("1", "[@, @]", 50)]),
+        ("nested values", vec![chain("1", "[@]", 5000)]),
+    ];
+    for (name, files) in cases {
+        let folder = Folder::new(&[]);
+        files.iter().for_each(|(file, text)| folder.write(file, text));
+        let run = folder.run("plan");
+        let said = run.stdout + &run.stderr;
+        let start = &said[..said.floor_char_boundary(2000)];
+        assert!(
+            run.status == Some(1) && said.contains("Error: ") && said.len() < 2000,
+            "{name}: {:?}\n{start}",
+            run.status
+        );
+    }
+}
+
+#[test]
+fn a_module_that_calls_itself_is_refused() {
+    let run = Folder::of("module \"m\" { source = \"./\" }").fails("init", "Error: ");
+    assert!(run.stderr.len() < 2000, "{}", run.stderr);
+}
+
+#[test]
+fn a_chain_of_50000_locals_plans() {
+    let (_, text) = chain("0", "@ + 1", 50_000);
+    assert!(Folder::of(&text).ok("plan").contains("+ o = 50000\n"));
+}
+
+#[test]
+fn a_flood_of_errors_is_cut_short() {
+    let text: String = (0..5000).map(|n| format!("output \"o{n}\" {{ value = var.absent }}\n")).collect();
+    assert!(Folder::of(&text).fails("validate", "(and 4950 more like this)").stderr.lines().count() < 1000);
+}

@@ -1,0 +1,153 @@
+//! The commands, one after another, as a team uses them.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::support::Folder;
+
+const HELLO: &str = include_str!("../../../../examples/hello/main.tf");
+
+fn events(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn the_example_applies_settles_changes_and_is_destroyed() {
+    let folder = Folder::of(HELLO);
+    assert_eq!(folder.ok("validate"), "Success! The configuration is valid.\n\n");
+    assert_eq!(folder.run("plan -detailed-exitcode").status, Some(2));
+    let applied = folder.ok("apply -auto-approve");
+    assert!(applied.contains("\nterraform_data.announcement (local-exec): Hello, world!\n"), "{applied}");
+    let ending =
+        "\nApply complete! Resources: 2 added, 0 changed, 0 destroyed.\n\nOutputs:\n\ngreeting = \"Hello, world!\"\n";
+    assert!(applied.ends_with(ending), "{applied}");
+    assert_eq!(folder.path("terraform.tfstate").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    assert!(folder.ok("plan -detailed-exitcode").contains("\nNo changes."));
+    assert!(folder.ok("plan -var name=Ada").contains("\nPlan: 1 to add, 1 to change, 1 to destroy.\n"));
+    let why = folder.json("why -json -var name=Ada terraform_data.announcement");
+    assert_eq!(why["changes"][0]["causes"][0]["inputs"], json!(["var.name"]));
+    folder.fails("why terraform_data.absent", "No such object");
+    assert!(folder.ok("graph").contains("  \"terraform_data.announcement\" -> \"terraform_data.greeting\";\n"));
+    assert!(folder.ok("graph -type=plan").contains("\"var.name\""));
+    assert_eq!(folder.ok("show"), folder.ok("show terraform.tfstate"));
+    assert_eq!(folder.json("show -json")["values"]["outputs"]["greeting"]["value"], "Hello, world!");
+    assert!(folder.ok("refresh").ends_with("greeting = \"Hello, world!\"\n"));
+
+    assert!(folder.ok("destroy -auto-approve").ends_with("\nDestroy complete! Resources: 2 destroyed.\n"));
+    assert_eq!(folder.json("output -json"), json!({}));
+}
+
+#[test]
+fn only_yes_approves() {
+    let folder = Folder::of(HELLO);
+    for answer in ["", "y\n", "YES\n", "no\n"] {
+        assert_eq!(folder.answer("apply", answer).status, Some(1), "{answer:?}");
+    }
+    folder.fails("apply -input=false", "-auto-approve");
+    assert_eq!(folder.ok("show"), "No state.\n");
+    assert_eq!(folder.answer("apply", "yes\r\n").status, Some(0));
+    folder.ok("apply");
+}
+
+#[test]
+fn missing_variables_are_asked_for_in_order() {
+    let text = "variable \"b\" { type = list(number) }\nvariable \"a\" {}\noutput \"o\" { value = [var.a, var.b] }";
+    let folder = Folder::of(text);
+    folder.fails("plan -input=false", "No value for required variable");
+    assert_eq!(folder.answer("apply", "x y\n[1, \"2\"]\nyes\n").status, Some(0));
+    assert_eq!(folder.json("output -json o"), json!(["x y", [1, 2]]));
+    assert_eq!(folder.with_env("TF_INPUT", "0").answer("plan", "x\n[]\n").status, Some(1));
+}
+
+#[test]
+fn an_empty_folder_is_not_a_request_to_destroy() {
+    let folder = Folder::of(HELLO);
+    folder.ok("apply -auto-approve");
+    std::fs::remove_file(folder.path("main.tf")).unwrap();
+    folder.fails("apply -auto-approve", "No configuration files");
+    assert!(folder.ok("destroy -auto-approve").contains("2 destroyed"));
+}
+
+#[test]
+fn events_tell_of_a_failed_provisioner() {
+    let folder = Folder::of(
+        "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo 1; echo 2 >&2; exit 3\" }\n}",
+    );
+    let run = folder.run("apply -json -auto-approve");
+    assert_eq!((run.status, run.stderr.as_str()), (Some(1), ""));
+    let events = events(&run.stdout);
+    let kinds: Vec<_> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
+    let expected = "version planned_change change_summary apply_start provision_start provision_progress \
+                    provision_progress provision_progress provision_errored apply_errored diagnostic";
+    assert_eq!(kinds.join(" "), expected);
+    assert_eq!([&events[6]["hook"]["output"], &events[7]["hook"]["output"]], ["1", "2"]);
+    assert!(events[10]["diagnostic"]["detail"].as_str().unwrap().contains("exit status 3"));
+    assert!(folder.read("terraform.tfstate").contains("\"tainted\""));
+}
+
+#[test]
+fn a_mistake_is_shown_in_its_place() {
+    let folder = Folder::of("resource \"terraform_data\" \"a\" {\n  input = \"é${var.absent}\"\n}\n");
+    let place = "  on main.tf line 2, in resource \"terraform_data\" \"a\":\n   2:   input = \"é${var.absent}\"\n";
+    folder.fails("validate", &format!("{place}{}^^^^^^^^^^\n", " ".repeat(20)));
+    let report: Value = serde_json::from_str(&folder.run("validate -json").stdout).unwrap();
+    assert_eq!([&report["valid"], &report["error_count"]], [&json!(false), &json!(1)]);
+    assert_eq!(report["diagnostics"][0]["range"]["start"], json!({"line": 2, "column": 15, "byte": 47}));
+    assert_eq!(report["diagnostics"][0]["snippet"]["highlight_start_offset"], 15);
+}
+
+#[test]
+fn state_paths_can_be_chosen() {
+    let folder = Folder::of(HELLO);
+    folder.ok("apply -auto-approve -state=one");
+    folder.ok("apply -auto-approve -state=one -state-out=two -backup=- -var name=Ada");
+    assert_eq!(folder.ok("output -state=one -raw greeting"), "Hello, world!");
+    assert_eq!(folder.ok("output -state=two -raw greeting"), "Hello, Ada!");
+    assert!(!folder.path("terraform.tfstate").exists() && !folder.path("two.backup").exists());
+}
+
+#[test]
+fn objects_are_imported_once_and_renames_become_moved_blocks() {
+    let folder = Folder::of("resource \"terraform_data\" \"old\" {}");
+    assert!(folder.ok("import terraform_data.old -dashed").contains("Import successful!"));
+    folder.fails("import terraform_data.old again", "already");
+    folder.write("main.tf", "resource \"terraform_data\" \"new\" {}");
+    folder.ok("plan -generate-moved-out=moved.tf");
+    folder.fails("plan -generate-moved-out=moved.tf", "File already exists");
+    assert!(folder.ok("apply -auto-approve").contains("0 added, 0 changed, 0 destroyed"));
+    assert_eq!(folder.json("show -json")["values"]["root_module"]["resources"][0]["values"]["id"], "-dashed");
+}
+
+#[test]
+fn rounds_go_on_until_nothing_is_deferred_or_nothing_changes() {
+    let chain = |seed: &str| {
+        Folder::of(&format!(
+            "resource \"terraform_data\" \"a\" {{ input = {seed} }}
+             resource \"terraform_data\" \"b\" {{ for_each = toset([terraform_data.a.output]) }}"
+        ))
+    };
+    let folder = chain("\"x\"");
+    folder.fails("plan", "-allow-deferral");
+    assert_eq!(folder.answer("apply -converge", "yes\nno\n").status, Some(1));
+    assert!(folder.ok("apply -converge -auto-approve -verify").contains("1 added"));
+    assert!(chain("\"x\"").ok("apply -converge -auto-approve").contains("2 added"));
+    chain("uuid()").fails("apply -converge -auto-approve", "no progress");
+}
+
+#[test]
+fn verifying_explains_what_never_settles() {
+    let run = Folder::of("resource \"terraform_data\" \"a\" { input = uuid() }").run("apply -auto-approve -verify");
+    assert_eq!(run.status, Some(2));
+    assert!(run.stdout.split_once("Not settled").unwrap().1.contains("terraform_data.a"), "{run:?}");
+}
+
+#[test]
+fn timings_name_the_phases_and_objects() {
+    let printed = Folder::of(HELLO).ok("apply -auto-approve -timings");
+    let report = printed.split_once("\nTimings:").unwrap().1;
+    for expected in ["load configuration", "local-exec", "terraform_data.announcement", "Critical path of apply"] {
+        assert!(report.contains(expected), "{expected}: {report}");
+    }
+}
