@@ -99,7 +99,7 @@ impl LockInfo {
     }
 
     /// The holder's process id and whether it still runs, if it is Ferrosol on this machine.
-    fn process(&self) -> Option<(u32, bool)> {
+    pub fn process(&self) -> Option<(u32, bool)> {
         let mut words = self.info.strip_prefix("ferrosol process ")?.split(' ');
         let (pid, start) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
         (words.next()? == os::process_table()?).then(|| os::is_running(pid, start))?.map(|running| (pid, running))

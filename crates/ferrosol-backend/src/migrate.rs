@@ -35,7 +35,7 @@ impl Migration<'_> {
         Ok(())
     }
 
-    /// Gives the workspaces whose states the new backend now holds too.
+    /// Gives the workspaces whose states were copied.
     pub fn run(&self) -> Result<Vec<String>, Diagnostic> {
         let mut names = self.from.workspaces()?;
         if self.to.has_workspaces() || names.len() == 1 {
@@ -63,34 +63,36 @@ impl Migration<'_> {
         Ok(copied.then_some(selected).into_iter().collect())
     }
 
-    /// Whether the destination has a copy of the source's state afterwards.
+    /// Tells whether it copied.
     fn copy(&self, source: &str, destination: &str) -> Result<bool, Diagnostic> {
         if self.from.shares_state(source, self.to, destination)? {
             return Ok(false);
         }
-        // Two sets of arguments can name one place, which could not be locked twice. So look first.
-        let (offered, present) = (self.read(&self.from, source)?, self.read(self.to, destination)?);
+        let offered = self.read(&self.from, source)?;
         if offered.is_empty() {
             if destination != DEFAULT_WORKSPACE && !self.to.workspaces()?.iter().any(|name| name == destination) {
                 self.to.create_workspace(destination, &self.options.locking)?;
             }
             return Ok(false);
         }
+        // Two sets of arguments can name one place, which could not be locked twice. So look first.
+        let present = self.read(self.to, destination)?;
         if offered.lineage == present.lineage && offered.same_content(&present) {
             return Ok(false);
         }
         let (from, mut to) = (self.open(&self.from, source)?, self.open(self.to, destination)?);
         let state = from.state().cloned().unwrap_or_default();
         let effect = match to.state().filter(|present| !present.is_empty()) {
-            Some(present) => format!("would replace the one there, {}", summary(present)),
-            None => "has none".into(),
+            Some(present) => {
+                format!("Copying it to {} would replace the one there, {}", to.location(), summary(present))
+            }
+            None => format!("There is none at {}", to.location()),
         };
         let question = format!(
             "Do you want to copy existing state to the new backend?\nWorkspace {source:?} has a state at {}, {}.\n\
-             {} {effect}.",
+             {effect}.",
             from.location(),
             summary(&state),
-            if effect == "has none" { to.location() } else { format!("Copying it to {}", to.location()) },
         );
         let copies = self.confirm(&question)?;
         if copies {

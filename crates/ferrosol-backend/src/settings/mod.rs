@@ -9,8 +9,8 @@ use ferrosol_hcl::{Body, Diagnostic, Diagnostics, Schema, Source, Span};
 use ferrosol_value::{Type, Value};
 
 pub(crate) use self::record::Record;
-pub(crate) use self::schema::Kind;
-use self::schema::{Argument, Peer, Shape};
+use self::schema::{Argument, Shape};
+pub(crate) use self::schema::{Kind, Peer};
 use crate::store::Failure;
 use crate::{Evaluate, disk, env};
 
@@ -117,7 +117,7 @@ impl BackendConfig {
     }
 
     /// The hash by which a peer notices that the block has changed.
-    fn hash(&self, peer: Peer) -> u32 {
+    pub(crate) fn hash(&self, peer: Peer) -> u32 {
         let arguments = as_known_to(peer, self.kind.arguments(), &|name| self.settings.0.get(name));
         crc32fast::hash(Value::tuple([Value::string(self.kind.name()), arguments]).sort_key().as_bytes())
     }

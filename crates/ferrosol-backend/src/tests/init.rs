@@ -1,0 +1,120 @@
+use std::cell::RefCell;
+
+use super::*;
+use crate::settings::Peer;
+
+/// Gives one answer to every question.
+struct User(Option<&'static str>, RefCell<String>);
+
+impl Dialogue for User {
+    fn say(&self, _: &str) {}
+
+    fn ask(&self, question: &str) -> Option<String> {
+        self.1.borrow_mut().push_str(question);
+        self.0.map(String::from)
+    }
+}
+
+impl Place {
+    /// Gives the questions asked, or the errors.
+    fn init(
+        &self,
+        config: &BackendConfig,
+        options: &InitOptions,
+        answer: Option<&'static str>,
+    ) -> Result<String, String> {
+        let user = User(answer, RefCell::default());
+        initialise(Some(config), options, &self.folder, &user).map(|_| user.1.take()).map_err(|errors| words(&errors))
+    }
+
+    fn initialised(&self, config: &BackendConfig) -> Result<Backend, Diagnostic> {
+        Backend::initialised(Some(config), &self.folder)
+    }
+}
+
+#[test]
+fn a_changed_backend_moves_every_workspace_only_when_told_to() {
+    let (place, plain) = (Place::new(), InitOptions::default());
+    let (first, second) = (place.local("first"), place.local("second"));
+    assert!(place.initialised(&first).is_err());
+    place.init(&first, &plain, None).unwrap();
+    for (workspace, content) in [("default", "a=1"), ("extra", "b=2")] {
+        place
+            .initialised(&first)
+            .unwrap()
+            .open(workspace, "test", &plain.locking)
+            .unwrap()
+            .save(state(content))
+            .unwrap();
+    }
+    std::fs::write(place.path("second"), state("in_the_way=1").to_bytes().unwrap()).unwrap();
+
+    let migrate = InitOptions { migrate_state: true, ..InitOptions::default() };
+    assert!(place.init(&second, &plain, Some("yes")).unwrap_err().contains("-migrate-state"));
+    assert!(place.init(&second, &migrate, None).unwrap_err().contains("-force-copy"));
+    assert!(place.initialised(&second).is_err() && Backend::initialised(None, &place.folder).is_err());
+    assert!(place.init(&second, &migrate, Some("yes")).unwrap().contains("would replace"));
+    let moved = ["default", "extra"].map(|name| place.initialised(&second).unwrap().read(name).unwrap().state.unwrap());
+    assert_eq!(moved.each_ref().map(|state| objects(Some(state))), ["a=1", "b=2"]);
+    assert_eq!(moved[0].lineage, state_in(&place.path("first")).lineage);
+
+    let third = place.local("third");
+    assert_eq!(place.init(&third, &InitOptions { reconfigure: true, ..plain }, None), Ok(String::new()));
+    assert!(!place.path("third").exists() && place.initialised(&third).is_ok());
+}
+
+#[test]
+fn partial_configuration_is_remembered_until_the_block_changes() {
+    let place = Place::new();
+    let partial = block("http", "lock_method = \"PUT\"").unwrap();
+    let origin = http::listen(Arc::default());
+    std::fs::write(place.path("more"), format!("\u{feff}address = \"{origin}/a\"\r\nretry_max = 1")).unwrap();
+    let overrides = vec![place.path("more").display().to_string(), format!("address={origin}/b")];
+    place.init(&partial, &InitOptions { overrides, ..InitOptions::default() }, None).unwrap();
+    place.init(&partial, &InitOptions::default(), None).unwrap();
+    assert_eq!(place.initialised(&partial).unwrap().fingerprint(), format!("http {origin}/b"));
+    assert!(place.initialised(&block("http", "").unwrap()).is_err());
+    let record = std::fs::read_to_string(place.path(".terraform/terraform.tfstate")).unwrap();
+    assert!(record.contains("\"username\": null") && !record.contains("headers"), "{record}");
+}
+
+#[test]
+fn a_record_with_either_peers_hash_is_accepted() {
+    let s3 = r#"bucket = "b"
+        key = "k"
+        region = "us-east-1"
+        access_key = "x"
+        secret_key = "y"
+        use_path_style = true
+        skip_credentials_validation = true
+        skip_requesting_account_id = true
+        skip_metadata_api_check = true
+        max_retries = 1
+        endpoints = { s3 = "http://127.0.0.1:18741", sts = "http://127.0.0.1:18741", iam = "http://127.0.0.1:18741" }"#;
+    for (kind, text, hashes) in [
+        ("local", r#"path = "é\"x""#, [2134299108_u32, 2134299108]),
+        ("http", r#"address = "http://127.0.0.1:18741/x""#, [1928767947, 1677582106]),
+        ("s3", s3, [3875310204, 1480662426]),
+    ] {
+        let config = block(kind, text).unwrap();
+        assert_eq!([Peer::Terraform, Peer::OpenTofu].map(|peer| config.hash(peer)), hashes, "{kind}");
+    }
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    for (kind, text, cause) in [
+        ("gcs", "", "\"gcs\" backend is not supported"),
+        ("htp", "", "Did you mean \"http\""),
+        ("local", "paht = 1", "paht"),
+        ("http", "retry_max = []", "\"retry_max\" must be of type number"),
+        ("http", "address = \"ftp://127.0.0.1\"", "http:// or https://"),
+        ("s3", "endpoints = { s4 = \"\" }", "no argument named \"s4\""),
+        ("s3", "key = \"/k\"", "must not start"),
+        ("pg", "conn_str = \"x\"", "neither a postgres:// URL"),
+    ] {
+        let made = block(kind, text).and_then(|config| Ok(Backend::new(&config, &Folder::default())?));
+        let told = words(&made.err().unwrap());
+        assert!(told.contains(cause), "{told}");
+    }
+}
