@@ -6,12 +6,12 @@ use crate::{
     Error, Function,
     call::Call,
     error::Result,
-    function::{Body, Returns::Computed, any, function},
+    function::{Body, any, function},
     limits,
 };
 
 pub(crate) fn functions() -> Vec<Function> {
-    let cast = |name| function(name, [any("v").null().marked()], Computed(cast_type), cast).nullable();
+    let cast = |name| function(name, [any("v").null().unknown().marked()], Type::Dynamic, cast).nullable();
     let on_marks =
         |name, body: Body| function(name, [any("value").null().unknown().marked()], Type::Dynamic, body).nullable();
     let mut functions = vec![
@@ -37,22 +37,19 @@ fn cast_target(name: &str) -> Type {
     }
 }
 
-fn cast_type(call: &Call<'_>) -> Result<Type> {
-    cast(call).map(|_| cast_target(call.name))
-}
-
 fn cast(call: &Call<'_>) -> Result {
     let (value, target) = (&call.args[0], cast_target(call.name));
-    if value.ty().kind() == target.kind() {
+    if value.is_known() && value.ty().kind() == target.kind() {
         return Ok(value.clone());
     }
     if matches!(target, Type::Set(_)) {
         limits::check_bytes(value.size())?;
     }
-    value.convert(&target).map_err(|error| match value.as_str() {
+    let converted = value.convert(&target).map_err(|error| match value.as_str() {
         Some(text) if target.is_primitive() => Error::at(0, format!("this string is not a {target}")).quoting(text),
         _ => Error::at(0, format!("cannot convert {} to {target}: {error}", value.ty().friendly_name())),
-    })
+    })?;
+    Ok(if value.is_unknown() { Value::unknown(target).with_marks(value.marks()) } else { converted })
 }
 
 fn issensitive(call: &Call<'_>) -> Result {

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use ferrosol_value::{Type, Value};
 use md5::Md5;
-use rsa::{BoxedUint, Pkcs1v15Encrypt, PrivateKey, pkcs1::DecodeRsaPrivateKey, pkcs8::DecodePrivateKey};
+use rsa::{BigUint, Pkcs1v15Encrypt, RsaPrivateKey, pkcs1::DecodeRsaPrivateKey, pkcs8::DecodePrivateKey};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 use uuid::Uuid;
@@ -92,19 +92,19 @@ fn rsadecrypt(call: &Call<'_>) -> Result {
     Ok(String::from_utf8_lossy(&text).into())
 }
 
-fn private_key(pem: &str) -> Option<PrivateKey> {
+fn private_key(pem: &str) -> Option<RsaPrivateKey> {
     let (label, rest) = pem.split_once("-----BEGIN ")?.1.split_once("-----")?;
     let bytes = decode_base64(&rest.split_once("-----END ")?.0.replace([' ', '\t'], ""))?;
     match label {
-        "RSA PRIVATE KEY" => PrivateKey::from_pkcs1_der(&bytes).ok(),
-        "PRIVATE KEY" => PrivateKey::from_pkcs8_der(&bytes).ok(),
+        "RSA PRIVATE KEY" => RsaPrivateKey::from_pkcs1_der(&bytes).ok(),
+        "PRIVATE KEY" => RsaPrivateKey::from_pkcs8_der(&bytes).ok(),
         "OPENSSH PRIVATE KEY" => openssh_key(&bytes),
         _ => None,
     }
 }
 
 /// Reads the format of `ssh-keygen`: fields that each follow their length.
-fn openssh_key(bytes: &[u8]) -> Option<PrivateKey> {
+fn openssh_key(bytes: &[u8]) -> Option<RsaPrivateKey> {
     fn fields<const N: usize>(mut bytes: &[u8]) -> Option<[&[u8]; N]> {
         let mut fields = [bytes; N];
         for field in &mut fields {
@@ -116,7 +116,6 @@ fn openssh_key(bytes: &[u8]) -> Option<PrivateKey> {
     const UNENCRYPTED_SINGLE_KEY: &[u8] = b"openssh-key-v1\0\0\0\0\x04none\0\0\0\x04none\0\0\0\0\0\0\0\x01";
     let [_public, private] = fields(bytes.strip_prefix(UNENCRYPTED_SINGLE_KEY)?)?;
     let [b"ssh-rsa", n, e, d, _, p, q] = fields(private.get(8..)?)? else { return None };
-    let [n, e, d, p, q] =
-        [n, e, d, p, q].map(|bytes| BoxedUint::from_be_slice_vartime(bytes.strip_prefix(&[0]).unwrap_or(bytes)));
-    PrivateKey::from_components(n, e, d, vec![p, q]).ok()
+    let [n, e, d, p, q] = [n, e, d, p, q].map(BigUint::from_bytes_be);
+    RsaPrivateKey::from_components(n, e, d, vec![p, q]).ok()
 }

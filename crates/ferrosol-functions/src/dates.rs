@@ -17,7 +17,7 @@ pub(crate) fn functions() -> Vec<Function> {
         function("plantimestamp", [], Type::String, |call| {
             Ok(call.environment.plan_timestamp.as_deref().map_or(Value::unknown(Type::String), Value::from))
         }),
-        function("timeadd", [string("timestamp"), string("duration")], Type::String, timeadd),
+        function("timeadd", [string("timestamp"), string("duration")], Type::String, timeadd).nullable(),
         function("timecmp", [string("timestamp_a"), string("timestamp_b")], Type::Number, |call| {
             Ok((time(call, 0, true)?.instant().cmp(&time(call, 1, true)?.instant()) as i32).into())
         }),

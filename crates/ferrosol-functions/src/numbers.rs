@@ -16,7 +16,9 @@ pub(crate) fn functions() -> Vec<Function> {
     let unary = |name, body: Body| function(name, [number("num")], Type::Number, body);
     let parseint_type = Computed(|call| text_to_parse(call).map(|_| Type::Number));
     vec![
-        unary("abs", |call| Ok(call.number(0)?.abs().into())),
+        function("abs", [number("num").marked()], Type::Number, |call| {
+            Ok(Value::from(call.number(0)?.abs()).with_marks(&call.marks()))
+        }),
         unary("ceil", |call| Ok(call.number(0)?.ceil().into())),
         unary("floor", |call| Ok(call.number(0)?.floor().into())),
         unary("signum", |call| Ok(call.int(0)?.signum().into())),

@@ -1,8 +1,7 @@
 //! Functions that measure, search or choose among values.
 
-use std::collections::HashSet;
-
 use ferrosol_value::{Refinements, Type, Value, View};
+use foldhash::HashSet;
 
 use crate::{
     Error, Function,
@@ -71,8 +70,8 @@ fn contains(call: &Call<'_>) -> Result {
     if !list.ty().is_sequence() {
         return Err(call.wrong_type(0, "a list, set or tuple"));
     }
-    if matches!(list.ty(), Type::Set(_)) && list.is_wholly_known() && wanted.is_wholly_known() {
-        return Ok(list.set_contains(wanted).into());
+    if list.is_wholly_known() && wanted.is_wholly_known() {
+        return Ok(list.position_of(wanted).is_some().into());
     }
     let mut answer = Value::bool(false);
     for item in list.members() {
@@ -89,12 +88,15 @@ fn index(call: &Call<'_>) -> Result {
     let (View::List(items) | View::Tuple(items)) = call.args[0].view() else {
         return Err(call.wrong_type(0, "a list or tuple"));
     };
-    match items.iter().map(|item| item.known_equal(&call.args[1])).enumerate().find(|(_, equal)| *equal != Some(false))
-    {
-        Some((position, Some(_))) => Ok(position.into()),
-        Some((_, None)) => Ok(Value::unknown(Type::Number)),
-        None => Err(Error::at(1, "no element of the list equals this value")),
+    let missing = || Error::at(1, "no element of the list equals this value");
+    if call.args.iter().all(Value::is_wholly_known) {
+        return call.args[0].position_of(&call.args[1]).map(Value::from).ok_or_else(missing);
     }
+    let mut answers = items.iter().map(|item| item.known_equal(&call.args[1])).enumerate();
+    Ok(match answers.find(|(_, equal)| *equal != Some(false)).ok_or_else(missing)? {
+        (position, Some(_)) => position.into(),
+        (_, None) => Value::unknown(Type::Number),
+    })
 }
 
 fn length(call: &Call<'_>) -> Result {
@@ -129,8 +131,14 @@ fn matchkeys(call: &Call<'_>) -> Result {
     if keys.members().len() != values.members().len() {
         return Err(Error::at(1, "must have as many elements as the values"));
     }
-    if !wanted.members().is_empty() && call.args.iter().any(Value::has_unknown) {
+    if !wanted.members().is_empty() && (values.has_unknown() || keys.has_unknown()) {
         return Ok(Value::unknown(values.ty().clone()));
+    }
+    // The peers find nothing, rather than something unknown, once a search meets an unknown.
+    let first_answer =
+        |key: &Value| wanted.members().iter().map(|own| key.known_equal(own)).find(|equal| *equal != Some(false));
+    if wanted.has_unknown() && keys.members().iter().any(|key| first_answer(key) == Some(None)) {
+        return Ok(values.with_members(Vec::new()));
     }
     let wanted: HashSet<&Value> = wanted.members().iter().collect();
     let matching = keys.members().iter().zip(values.members()).filter(|(key, _)| wanted.contains(key));

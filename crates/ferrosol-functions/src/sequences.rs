@@ -1,8 +1,7 @@
 //! Functions that build or pick from lists and tuples.
 
-use std::collections::HashSet;
-
 use ferrosol_value::{Marks, Refinements, Type, Value, View};
+use foldhash::HashSet;
 
 use crate::{
     Error, Function,
@@ -96,7 +95,7 @@ fn distinct(call: &Call<'_>) -> Result {
     if call.args[0].has_unknown() {
         return Ok(Value::unknown(call.args[0].ty().clone()));
     }
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     Ok(call.args[0].with_members(call.items(0).iter().filter(|item| seen.insert(*item)).cloned().collect()))
 }
 
@@ -140,7 +139,8 @@ fn flatten(call: &Call<'_>) -> Result {
         }
         Ok(known)
     }
-    if !call.args[0].ty().is_sequence() {
+    // The peers check the type only of a wholly known argument.
+    if !call.args[0].ty().is_sequence() && call.args[0].is_wholly_known() {
         return Err(call.wrong_type(0, "a list, set or tuple"));
     }
     let (mut leaves, mut marks) = (Vec::new(), Marks::none());

@@ -1,8 +1,7 @@
 //! Functions on sets.
 
-use std::collections::HashSet;
-
 use ferrosol_value::{Type, Value};
+use foldhash::HashSet;
 
 use crate::{
     Error, Function,

@@ -27,7 +27,7 @@ pub(crate) fn functions() -> Vec<Function> {
         edit("trimprefix", "prefix", |call| Ok(call.str(0).strip_prefix(call.str(1)).unwrap_or(call.str(0)).into())),
         edit("trimsuffix", "suffix", |call| Ok(call.str(0).strip_suffix(call.str(1)).unwrap_or(call.str(0)).into())),
         test("endswith", "suffix", |call| Ok(call.str(0).ends_with(call.str(1)).into())),
-        test("strcontains", "substr", |call| Ok(call.str(0).contains(call.str(1)).into())),
+        test("strcontains", "substr", |call| Ok(call.str(0).contains(call.str(1)).into())).nullable(),
         function("startswith", [string("str").unknown(), string("prefix")], Type::Bool, startswith),
         function("indent", [number("spaces"), string("str")], Type::String, indent),
         function("join", [string("separator")], Type::String, join).variadic(list("lists", Type::String)),

@@ -1,6 +1,6 @@
 //! Finding one type to which several can convert.
 
-use std::{cmp::Ordering, collections::HashSet, mem::discriminant};
+use std::{cmp::Ordering, mem::discriminant};
 
 use crate::Type;
 
@@ -16,7 +16,7 @@ fn unify<'a>(types: impl Iterator<Item = &'a Type>) -> Option<Type> {
     let mut types: Vec<&Type> = types.collect();
     types.dedup();
     if types.len() > 2 {
-        let mut seen = HashSet::new();
+        let mut seen = foldhash::HashSet::default();
         types.retain(|ty| seen.insert(*ty));
     }
     let concrete: Vec<&Type> = types.iter().copied().filter(|ty| !ty.is_dynamic()).collect();

@@ -3,48 +3,37 @@
 use std::collections::HashMap;
 
 use ferrosol_value::{MAX_DEPTH, Str, Type, Value};
-use libyaml_safer::{EventData, Parser, ScalarStyle};
+use libyaml_safer::{EventData, ScalarStyle};
 
-use super::scalar;
+use super::{events::Events, scalar};
 use crate::{Error, error::Result, limits};
 
 pub(super) fn document(text: &str) -> Result {
-    let mut decoder = Decoder { parser: Parser::new(), anchors: HashMap::new(), line: 0, values: 0 };
-    decoder.parser.set_input(text.as_bytes());
+    let mut decoder = Decoder { events: Events::new(text)?, anchors: HashMap::new(), values: 0 };
     let (EventData::StreamStart { .. }, EventData::DocumentStart { version_directive, .. }) =
         (decoder.next()?, decoder.next()?)
     else {
         return Err(Error::at(0, "there is no YAML document"));
     };
     if version_directive.is_some_and(|version| version.minor != 1) {
-        return Err(decoder.fault("only the directive %YAML 1.1 is supported"));
+        return Err(decoder.events.fault("only the directive %YAML 1.1 is supported"));
     }
-    let value = decoder.node(0)?.ok_or_else(|| decoder.fault("the document is empty"))?;
+    let value = decoder.node(0)?.ok_or_else(|| decoder.events.fault("the document is empty"))?;
     match (decoder.next()?, decoder.next()?) {
         (EventData::DocumentEnd { .. }, EventData::StreamEnd) => Ok(value),
-        _ => Err(decoder.fault("there is more than one document")),
+        _ => Err(decoder.events.fault("there is more than one document")),
     }
 }
 
 struct Decoder<'a> {
-    parser: Parser<&'a [u8]>,
+    events: Events<'a>,
     anchors: HashMap<String, Value>,
-    line: u64,
     values: usize,
 }
 
 impl Decoder<'_> {
-    fn fault(&self, reason: &str) -> Error {
-        Error::at(0, format!("invalid YAML at line {}: {reason}", self.line + 1))
-    }
-
     fn next(&mut self) -> Result<EventData> {
-        let event = self.parser.parse().map_err(|error| {
-            self.line = error.problem_mark().map_or(self.line, |mark| mark.line);
-            self.fault(error.problem())
-        })?;
-        self.line = event.start_mark.line;
-        self.count(1).map(|()| event.data)
+        self.count(1).and_then(|()| self.events.next())
     }
 
     fn count(&mut self, values: usize) -> Result<()> {
@@ -61,7 +50,7 @@ impl Decoder<'_> {
         let (anchor, value) = match self.next()? {
             EventData::Alias { anchor } => {
                 let value = self.anchors.get(&anchor).cloned();
-                (None, value.ok_or_else(|| self.fault("an alias names no finished anchor").quoting(&anchor))?)
+                (None, value.ok_or_else(|| self.events.fault("an alias names no finished anchor").quoting(&anchor))?)
             }
             EventData::Scalar { anchor, tag, value, style, .. } => {
                 (anchor, self.scalar(&value, tag.as_deref(), style)?)
@@ -74,7 +63,7 @@ impl Decoder<'_> {
                 (anchor, self.mapping(depth + 1)?)
             }
             EventData::SequenceStart { .. } | EventData::MappingStart { .. } => {
-                return Err(self.fault("a tag is not supported"));
+                return Err(self.events.fault("a tag is not supported"));
             }
             _ => return Ok(None),
         };
@@ -89,7 +78,7 @@ impl Decoder<'_> {
 
     fn scalar(&self, text: &str, tag: Option<&str>, style: ScalarStyle) -> Result {
         let quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
-        let value = scalar::resolve(text, tag_name(tag), quoted).map_err(|reason| self.fault(reason))?;
+        let value = scalar::resolve(text, tag_name(tag), quoted).map_err(|reason| self.events.fault(reason))?;
         // The peers read a block as they would a plain scalar, and only then make it a string.
         let is_block = tag.is_none() && matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
         Ok(if is_block { value.convert(&Type::String).unwrap_or(value) } else { value })
@@ -99,10 +88,10 @@ impl Decoder<'_> {
         let mut entries: Vec<(Str, Value)> = Vec::new();
         while let Some(key) = self.node(depth)? {
             let key = key.convert(&Type::String).ok().and_then(|key| key.as_shared_str().cloned());
-            let key = key.ok_or_else(|| self.fault("a key must be a string, number or bool"))?;
+            let key = key.ok_or_else(|| self.events.fault("a key must be a string, number or bool"))?;
             let value = self.node(depth)?.unwrap_or(Value::NULL);
             if &*key == "<<" {
-                let merged = value.as_entries().ok_or_else(|| self.fault("only a mapping can be merged"))?;
+                let merged = value.as_entries().ok_or_else(|| self.events.fault("only a mapping can be merged"))?;
                 self.count(merged.len())?;
                 entries.extend(merged.iter().map(|(key, value)| (key.clone(), value.clone())));
             } else {

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod events;
 mod scalar;
 
 use ferrosol_value::{Type, Value};

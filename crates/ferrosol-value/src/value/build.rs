@@ -180,6 +180,7 @@ impl Value {
             flags,
             depth: depth + 1,
             size,
+            index: Default::default(),
         })))
     }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Repr, Value, View, set_order};
+use super::{Repr, Value};
 use crate::{Refinements, Type};
 
 impl Value {
@@ -69,9 +69,10 @@ impl Value {
             if let Type::Set(_) = a.ty {
                 let same = || {
                     a.items.len() == b.items.len()
-                        && a.items.iter().enumerate().all(|(index, item)| {
-                            item.eq_unmarked(&b.items[index]) || set_order::find(&b.items, item).is_some()
-                        })
+                        && a.items
+                            .iter()
+                            .enumerate()
+                            .all(|(index, item)| item.eq_unmarked(&b.items[index]) || other.set_contains(item))
                 };
                 if a.items.iter().chain(&b.items).any(Value::is_unknown) {
                     return None;
@@ -96,9 +97,9 @@ impl Value {
         self.is_wholly_known() || !self.ty().has_dynamic() || self.members().iter().all(Value::has_known_type)
     }
 
-    /// Whether a known set has an element identical to `element`, marks aside. Logarithmic time.
+    /// Whether this is a known set with an element identical to `element`, marks aside.
     pub fn set_contains(&self, element: &Value) -> bool {
-        matches!(self.view(), View::Set(items) if set_order::find(items, element).is_some())
+        matches!(self.ty(), Type::Set(_)) && self.position_of(element).is_some()
     }
 }
 

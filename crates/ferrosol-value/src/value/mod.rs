@@ -3,10 +3,14 @@
 mod build;
 mod equality;
 mod marking;
+mod search;
 mod set_order;
 mod walk;
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
 use crate::{Entries, Keys, Marks, Number, Refinements, Str, Type};
 
@@ -44,6 +48,8 @@ struct Container {
     flags: u8,
     depth: u32,
     size: u64,
+    /// Built by the first search, so that searching a list once for each instance stays linear.
+    index: OnceLock<Box<search::Index>>,
 }
 
 /// The content of a [`Value`], to `match` on.
@@ -239,7 +245,9 @@ impl fmt::Debug for Value {
             return write!(f, "{:?}({})", self.marks, self.ty().friendly_name());
         }
         if self.ty().is_collection() && self.container().is_some() {
-            write!(f, "{}", self.ty())?;
+            // The type would give away the attribute names of a secret.
+            let hides = self.has_sensitive() || self.has_ephemeral();
+            f.write_str(&if hides { self.ty().kind().into() } else { self.ty().to_string() })?;
         }
         match self.view() {
             View::Null => write!(f, "null({})", self.ty()),

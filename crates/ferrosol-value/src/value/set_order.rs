@@ -1,6 +1,6 @@
 //! The canonical order of a set, which shows in state, output and `for` expressions.
 
-use std::{cmp::Ordering, collections::HashSet};
+use std::cmp::Ordering;
 
 use super::{Value, View};
 use crate::text::push_quoted;
@@ -69,24 +69,9 @@ pub(super) fn canonical(mut items: Vec<Value>) -> Vec<Value> {
     keyed.sort_by(|a, b| compare_directly(&a.1, &b.1).then_with(|| a.0.cmp(&b.0)));
     let mut distinct = Vec::with_capacity(keyed.len());
     for run in keyed.chunk_by(|a, b| a.0 == b.0) {
-        let mut seen = HashSet::new();
+        let mut seen = foldhash::HashSet::default();
         let is_new = |item: &&Value| run.len() == 1 || item.has_unknown() || seen.insert((*item).clone());
         distinct.extend(run.iter().map(|(_, item)| item).filter(is_new).cloned());
     }
     distinct
-}
-
-/// The position of an identical element among canonically ordered ones.
-pub(super) fn find(items: &[Value], wanted: &Value) -> Option<usize> {
-    let key = wanted.container().map(|_| wanted.sort_key());
-    let order = |item: &Value| {
-        if item.eq_unmarked(wanted) {
-            return Ordering::Equal;
-        }
-        compare_directly(item, wanted)
-            .then_with(|| key.as_ref().map_or(Ordering::Equal, |key| item.sort_key().cmp(key)))
-    };
-    let start = items.partition_point(|item| order(item).is_lt());
-    let mut run = items[start..].iter().take_while(|item| order(item).is_eq());
-    run.position(|item| item.eq_unmarked(wanted)).map(|offset| start + offset)
 }

@@ -108,7 +108,7 @@ impl Value {
             (View::List(items) | View::Tuple(items), PathStep::Index(index)) => {
                 (*index < items.len()).then_some(*index)
             }
-            (View::Set(items), PathStep::Element(element)) => super::set_order::find(items, element),
+            (View::Set(_), PathStep::Element(element)) => self.position_of(element),
             _ => None,
         }
     }
