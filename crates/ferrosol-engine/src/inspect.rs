@@ -89,7 +89,7 @@ impl Engine {
     /// The schemas that are needed to show a state.
     pub async fn schemas(&self, state: &State) -> Result<Schemas, Diagnostics> {
         let providers = Providers::start(self, state.providers()).await?;
-        let schemas = providers.schemas_in_use(self, state);
+        let schemas = providers.schemas_in_use(self, &[state]);
         providers.close().await;
         Ok(schemas)
     }

@@ -118,15 +118,15 @@ impl Providers {
         join_all(self.all().iter().map(|provider| provider.close())).await;
     }
 
-    /// The schemas of all types that the configuration or the state has.
-    pub fn schemas_in_use(&self, engine: &Engine, state: &State) -> Schemas {
+    /// The schemas of all types that the configuration or one of the states has.
+    pub fn schemas_in_use(&self, engine: &Engine, states: &[&State]) -> Schemas {
         let declared = engine.config.modules.iter().enumerate().flat_map(|(id, node)| {
             node.module.resources.iter().filter_map(move |resource| {
                 let binding = engine.config.provider_of(id, &resource.provider)?;
                 Some((&engine.config.providers[binding.configuration].source, resource.mode, &resource.type_name))
             })
         });
-        let stored = state.resources.iter();
+        let stored = states.iter().flat_map(|state| &state.resources);
         let stored = stored.map(|(at, stored)| (&stored.provider.source, at.resource.mode, &at.resource.type_name));
 
         let mut schemas = Schemas::default();

@@ -162,11 +162,11 @@ impl<'a> Linker<'a> {
         let references = (resource.repetition.expr().into_iter().chain(trigger_keys))
             .flat_map(|expr| expr.references())
             .chain(resource.body.references())
-            .chain(&resource.depends_on)
             .chain(lifecycle.replace_triggered_by.iter().map(|trigger| &trigger.reference))
             .chain(in_conditions(&lifecycle.preconditions))
             .chain(in_conditions(&lifecycle.postconditions));
         self.refer(node, id, references);
+        self.refer_unless_own(node, id, resource.depends_on.iter());
         // A provisioner may call its own resource by name, as configurations did before there was `self`.
         let on_create = resource.provisioners.iter().filter(|provisioner| provisioner.when == When::Create);
         self.refer_unless_own(node, id, on_create.flat_map(|provisioner| provisioner.references()));
@@ -174,9 +174,9 @@ impl<'a> Linker<'a> {
 
     fn provider_for(&mut self, node: NodeId, id: ModuleId, provider: &ProviderRef, at: &Span) -> Option<usize> {
         let Some(binding) = self.config.provider_of(id, provider) else {
-            let detail = format!("There is no provider configuration {provider} in this module.");
+            let detail = format!("{at} needs the provider configuration {provider}, which is not there.");
             let error = Diagnostic::error("Provider configuration not present", detail);
-            self.diagnostics.push(error.at(at).with_hint("Add its provider block, or pass it in the module call."));
+            self.diagnostics.push(error.with_hint("Add its provider block, or pass it in the module call."));
             return None;
         };
         if let Some((module, key)) = &binding.key {

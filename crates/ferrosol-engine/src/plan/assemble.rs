@@ -38,7 +38,7 @@ impl Planner {
             outputs: self.output_changes(&mut prior_state),
             drift: self.drift(),
             checks: walk.checks.results(&walk.graph),
-            schemas: walk.providers.schemas_in_use(&walk.engine, &setting.state),
+            schemas: walk.providers.schemas_in_use(&walk.engine, &[&setting.state, &prior_state]),
             function_results: walk.environment.file_results(),
             errored: diagnostics.has_errors(),
             previous_state,

@@ -71,6 +71,7 @@ impl Engine {
         diagnostics: &mut Diagnostics,
     ) -> Result<(Plan, RootScope), Diagnostics> {
         self.check_request(&options).into_result(())?;
+        self.check_variables(&options).into_result(())?;
         let moves = Moves::apply(&self.config, &mut state, diagnostics)?;
         let (graph, mut providers) = self.prepare(&state).await?;
         let dependencies = Dependencies::of(&graph);
@@ -79,7 +80,8 @@ impl Engine {
 
         diagnostics.extend(validate(self, &graph, &providers, &selection.nodes).await);
         if !diagnostics.has_errors() {
-            diagnostics.extend(self.check_variables(&options));
+            diagnostics
+                .extend(self.overrides.is_none().then(|| self.config.missing_root_providers()).into_iter().flatten());
             diagnostics.extend(moves.check_selected(&options));
         }
         if diagnostics.has_errors() {
@@ -123,14 +125,8 @@ impl Engine {
 
     fn check_variables(&self, options: &PlanOptions) -> Diagnostics {
         let variables = self.config.root().variables.iter();
-        let missing = variables.filter(|it| it.default.is_none() && !options.variables.contains_key(&*it.name));
-        let error = |variable: &ferrosol_lang::Variable| {
-            let detail = format!("The variable {:?} is not set, and has no default.", variable.name);
-            let error = Diagnostic::error("No value for required variable", detail).at(&variable.span);
-            error.with_hint("Set it with -var, in a -var-file, or in an environment variable TF_VAR_name.")
-        };
-        let unconfigured = self.overrides.is_none().then(|| self.config.missing_root_providers());
-        missing.map(error).chain(unconfigured.into_iter().flatten()).collect()
+        let unset = variables.filter(|it| !options.variables.contains_key(&*it.name));
+        unset.filter_map(|variable| variable.finalize(None, None).err()).collect()
     }
 }
 

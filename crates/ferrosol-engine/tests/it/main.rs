@@ -1,0 +1,11 @@
+#![allow(clippy::unwrap_used)]
+
+mod causes;
+mod deferral;
+mod lifecycle;
+mod mock;
+mod model;
+mod order;
+mod project;
+mod protocol;
+mod simulation;
