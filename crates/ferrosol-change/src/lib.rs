@@ -33,6 +33,7 @@ mod flagged;
 mod ignore;
 mod json;
 mod legacy;
+pub mod lists;
 mod matching;
 mod member;
 mod proposed;
