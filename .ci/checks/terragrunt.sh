@@ -4,9 +4,12 @@ set -euo pipefail
 # shellcheck source=.ci/checks/support/tools.sh
 . .ci/checks/support/tools.sh
 terragrunt=$(conda_program terragrunt 1.0.6)
-TG_TF_PATH=$(realpath "$FERROSOL")
-export TG_TF_PATH TG_NON_INTERACTIVE=true TG_NO_COLOR=true TG_LOG_LEVEL=error TG_TF_FORWARD_STDOUT=true
+binary=$(realpath "$FERROSOL")
+export TG_NON_INTERACTIVE=true TG_NO_COLOR=true TG_LOG_LEVEL=error TG_TF_FORWARD_STDOUT=true
 enter_scratch_folder
+# Terragrunt reads the version banner, which is Terraform's under that name.
+export TG_TF_PATH=$PWD/bin/terraform
+mkdir bin && ln -s "$binary" "$TG_TF_PATH"
 mkdir -p modules/{network,app,naming} live/{network,app}
 
 cat >modules/network/main.tf <<'HCL'

@@ -16,6 +16,8 @@ const MAX_ENTRIES: usize = 100_000;
 const MAX_LINK_BYTES: u64 = 4096;
 /// The tar reader keeps an entry's long name and attributes in memory.
 const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
+/// An xz stream chooses the size of its own dictionary. The strongest preset needs a quarter of this.
+const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -57,7 +59,7 @@ pub fn unpack(archive: &Path, format: Format, into: &Path, max_bytes: u64, name:
             Format::Tar => unpacker.tar(file),
             Format::TarGzip => unpacker.tar(flate2::bufread::MultiGzDecoder::new(file)),
             Format::TarBzip2 => unpacker.tar(bzip2::bufread::MultiBzDecoder::new(file)),
-            Format::TarXz => unpacker.tar(lzma_rust2::XzReader::new(file, true)),
+            Format::TarXz => unpacker.tar(lzma_rust2::XzReader::new_mem_limit(file, true, MAX_XZ_MEMORY_KIB)),
         }?;
         unpacker.make_links()
     };

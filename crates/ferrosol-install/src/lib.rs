@@ -23,6 +23,7 @@ pub use event::{Event, Observer, Trust};
 pub use installer::Installer;
 pub use lock_file::{LOCK_FILE, Lock, LockFile};
 pub use modules::{InstalledModules, ModuleInstaller};
+pub use parallel::PARALLEL_DOWNLOADS;
 pub use providers::{InstallOptions, LockOptions, LockReport, Origin, Platform, ProviderLocation, Requirements};
 
 type Result<T, E = ferrosol_hcl::Diagnostic> = std::result::Result<T, E>;

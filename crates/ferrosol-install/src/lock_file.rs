@@ -14,7 +14,7 @@ use crate::{Result, disk};
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 const HEADER: &str = "# Written by \"ferrosol init\", which may undo changes made by hand.\n\
-                      # Keep this file under version control.\n";
+                      # Commit this file with the configuration.\n";
 
 /// The chosen version of each provider.
 #[derive(Debug, Clone, Default)]
@@ -84,7 +84,7 @@ impl LockFile {
 fn invalid(span: &Span, detail: impl Into<String>) -> Diagnostic {
     Diagnostic::error("Invalid lock file", detail.into())
         .at(span)
-        .with_hint("Restore the file from version control, or delete the block and run `ferrosol init`.")
+        .with_hint("Restore the file from version control, or delete the block and run \"ferrosol init\".")
 }
 
 fn decode_address(block: &Block) -> Result<ProviderSource> {

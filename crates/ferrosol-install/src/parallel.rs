@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// More than there are cores, as most of the work waits for a network.
-const WORKERS: usize = 8;
+/// How many downloads run at once, however few cores there are.
+pub const PARALLEL_DOWNLOADS: usize = 8;
 
 /// Applies `work` to every item on a few threads, and gives the results in the items' order.
 pub fn map<T: Sync, R: Send + Sync>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
@@ -18,7 +18,7 @@ pub fn map<T: Sync, R: Send + Sync>(items: &[T], work: impl Fn(&T) -> R + Sync) 
         }
     };
     std::thread::scope(|scope| {
-        for _ in 1..items.len().min(WORKERS) {
+        for _ in 1..items.len().min(PARALLEL_DOWNLOADS) {
             // A thread that cannot start leaves its share to the others.
             let _ = std::thread::Builder::new().spawn_scoped(scope, drain);
         }

@@ -27,7 +27,7 @@ impl ModuleResolver for InstalledModules<'_> {
         let manifest = self.manifest.get_or_init(|| self.installer.read_manifest()).as_ref().map_err(Clone::clone)?;
         let record = manifest.get(&request.key()).ok_or(Unresolved::NotInstalled)?;
         let changed = |summary: &'static str, detail: String| {
-            Diagnostic::error(summary, detail).at(&request.source.span).with_hint("Run `ferrosol init`.").into()
+            Diagnostic::error(summary, detail).at(&request.source.span).with_hint("Run \"ferrosol init\".").into()
         };
         if !source.is_recorded_as(&record.source) {
             return Err(changed("Module source has changed", "This module was installed from another source.".into()));

@@ -119,7 +119,7 @@ impl Installer {
         }
         let detail = format!("{LOCK_FILE} {}.", problems.join(", and "));
         Err(Diagnostic::error("The lock file is out of date", detail)
-            .with_hint("Run `ferrosol init` without -lockfile=readonly, and commit the result."))
+            .with_hint("Run \"ferrosol init\" without -lockfile=readonly, and commit the result."))
     }
 
     fn install(
@@ -215,5 +215,5 @@ fn one_platform_only(providers: &[String]) -> Diagnostic {
         providers.join(", ")
     );
     Diagnostic::warning("The lock file covers one platform", detail)
-        .with_hint("If others in your team use another, add it with `ferrosol providers lock -platform=OS_ARCH`.")
+        .with_hint("If others in your team use another, add it with \"ferrosol providers lock -platform=OS_ARCH\".")
 }

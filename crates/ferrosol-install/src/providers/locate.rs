@@ -47,7 +47,7 @@ impl Installer {
             let executable = folder::executable(dir, provider).map_err(|error| error.with_hint(hint()))?;
             return Ok(ProviderLocation::Override { executable });
         }
-        let needs_init = |summary, detail| Diagnostic::error(summary, detail).with_hint("Run `ferrosol init`.");
+        let needs_init = |summary, detail| Diagnostic::error(summary, detail).with_hint("Run \"ferrosol init\".");
         let Some(version) = self.locked_version(provider, wanted)? else {
             let detail = format!("{provider} is needed, but {LOCK_FILE} selects no version of it.");
             return Err(needs_init("Provider is not installed", detail));

@@ -96,7 +96,7 @@ impl Installer {
             Some(version) if !wanted.is_empty() && !wanted.allows(version) => {
                 let detail = format!("{provider} is locked at {version}, but the configuration asks for \"{wanted}\".");
                 Err(Diagnostic::error("The locked provider version no longer fits", detail)
-                    .with_hint("Run `ferrosol init -upgrade` to choose a version again."))
+                    .with_hint("Run \"ferrosol init -upgrade\" to choose a version again."))
             }
             version => Ok(version),
         }
@@ -108,7 +108,7 @@ fn check_address(provider: &ProviderSource) -> Result<()> {
     let name = &provider.type_name;
     if provider.is_legacy() {
         let detail = format!("The state names the provider {name} without a namespace, as Terraform 0.12 did.");
-        let hint = format!("Give it one: `ferrosol state replace-provider -- -/{name} hashicorp/{name}`.");
+        let hint = format!("Give it one: \"ferrosol state replace-provider -- -/{name} hashicorp/{name}\".");
         Err(Diagnostic::error("Provider address from an old version", detail).with_hint(hint))
     } else if provider.is_built_in() && *provider != ProviderSource::built_in() {
         Err(Diagnostic::error("No such built-in provider", format!("Only terraform is built in, and not {name}.")))

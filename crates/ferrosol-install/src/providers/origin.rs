@@ -109,14 +109,14 @@ impl Installer {
         let error = match versions.iter().max() {
             None => Diagnostic::error("Provider not found", not_found(provider, origins)).with_hint(
                 "Check its source in required_providers. Each module that uses a provider outside the hashicorp \
-                 namespace must name it there; `ferrosol providers` shows which module asks for what.",
+                 namespace must name it there; \"ferrosol providers\" shows which module asks for what.",
             ),
             Some(newest) => {
                 let wanted = if wanted.is_empty() { "a release".to_owned() } else { format!("\"{wanted}\"") };
                 let detail =
                     format!("The configuration asks for {wanted} of {provider}. The newest on offer is {newest}.");
                 Diagnostic::error("No provider version fits", detail)
-                    .with_hint("`ferrosol providers` shows which module sets each constraint.")
+                    .with_hint("\"ferrosol providers\" shows which module sets each constraint.")
             }
         };
         Err(error)
@@ -135,7 +135,7 @@ impl Installer {
             }
         }
         Err(Diagnostic::error("Provider package not found", not_found(build, origins)).with_hint(
-            "That version may be withdrawn, or not built for this platform. `ferrosol init -upgrade` chooses again.",
+            "That version may be withdrawn, or not built for this platform. \"ferrosol init -upgrade\" chooses again.",
         ))
     }
 }

@@ -105,7 +105,7 @@ pub(super) fn differs_from_lock(build: Build<'_>) -> Diagnostic {
     let detail = format!("The package of {build} has none of the hashes in {}.", crate::LOCK_FILE);
     Diagnostic::error("Provider does not match the lock file", detail).with_hint(format!(
         "It may have been tampered with. If the lock file was only made on another platform, add this one with \
-         `ferrosol providers lock -platform={}`.",
+         \"ferrosol providers lock -platform={}\".",
         build.platform
     ))
 }

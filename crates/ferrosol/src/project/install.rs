@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use ferrosol_hcl::Diagnostics;
-use ferrosol_install::Requirements;
+use ferrosol_install::{PARALLEL_DOWNLOADS, Requirements};
 use ferrosol_lang::{Config, Loader, ModuleResolver};
 use ferrosol_model::addr::ProviderSource;
 use ferrosol_testing::Suite;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Project;
+use crate::STACK_SIZE;
 use crate::progress::InstallProgress;
 
 /// What is to happen to called modules.
@@ -54,11 +56,14 @@ impl Project {
     ) -> Result<Dependants, Diagnostics> {
         let (installer, root) = (self.installer()?, self.root()?);
         let default_host = installer.host_chooser(clues.in_state, clues.plugin_dirs);
-        let load = |resolver: &dyn ModuleResolver| {
+        let load = |resolver: &dyn ModuleResolver, threads: Option<ThreadPool>| {
             self.root_loader(|base| {
                 let loader = Loader { resolver, default_host: &default_host, ..base.clone() };
                 self.checked(|diagnostics| {
-                    let config = loader.tree(root.clone(), diagnostics)?;
+                    let config = match &threads {
+                        Some(threads) => threads.install(|| loader.tree(root.clone(), diagnostics)),
+                        None => loader.tree(root.clone(), diagnostics),
+                    }?;
                     let mut suite = Suite::read(loader.files, test_directory, diagnostics)?;
                     suite.load_modules(&loader, diagnostics);
                     Some(Dependants { config, suite })
@@ -66,10 +71,12 @@ impl Project {
             })
         };
         if modules == Modules::MustBeInstalled {
-            return load(&installer.installed_modules());
+            return load(&installer.installed_modules(), None);
         }
         let resolver = installer.module_installer(modules == Modules::Upgrade, progress);
-        let loaded = load(&resolver);
+        // The usual pool has a thread for each core, which is too few for work that waits on a network.
+        let threads = ThreadPoolBuilder::new().num_threads(PARALLEL_DOWNLOADS).stack_size(STACK_SIZE).build();
+        let loaded = load(&resolver, threads.ok());
         resolver.finish()?;
         loaded
     }
