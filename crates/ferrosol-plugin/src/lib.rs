@@ -4,6 +4,10 @@
 
 mod client;
 mod os;
+#[cfg(feature = "server")]
+mod server;
 mod wire;
 
 pub use client::{Plugin, reattached};
+#[cfg(feature = "server")]
+pub use server::{serve, serve_for_debugging};

@@ -66,3 +66,9 @@ fn tie_to_this_process(command: &mut Command) {
         });
     }
 }
+
+/// From now on Ctrl-C does not end this process, and arrives in the stream instead.
+#[cfg(feature = "server")]
+pub fn catch_interrupts() -> io::Result<tokio::signal::unix::Signal> {
+    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())
+}

@@ -1,0 +1,154 @@
+//! The provider's side of protocol 6.
+
+mod answers;
+mod convert;
+mod tls;
+
+use std::convert::Infallible;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+
+use ferrosol_provider::Provider;
+use hyper::body::Incoming;
+use hyper::server::conn::http2;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use prost::bytes::Bytes;
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::UnixListener;
+use tokio::sync::Notify;
+use tokio_rustls::TlsAcceptor;
+use tonic::server::{Grpc, UnaryService};
+use tonic::{Request, Response, Status};
+
+use crate::os;
+use crate::wire::{self, Method, RawCodec};
+
+/// Serves `provider` to the engine that started this process, until it is told to shut down.
+pub async fn serve(provider: Arc<dyn Provider>) -> io::Result<()> {
+    if std::env::var(wire::COOKIE.0).as_deref() != Ok(wire::COOKIE.1) {
+        return Err(io::Error::other(
+            "This program is a provider: Ferrosol, Terraform or OpenTofu starts it when a configuration uses it. \
+             To start it yourself and let them attach, pass -debug.",
+        ));
+    }
+    let client = std::env::var(wire::CLIENT_CERTIFICATE_VARIABLE).ok().filter(|pem| !pem.is_empty());
+    let (tls, certificate) = client.as_deref().map(tls::acceptor).transpose()?.unzip();
+    // Ctrl-C reaches this process too, but it is for the engine to say when work stops.
+    let _ignored = os::catch_interrupts()?;
+    let socket = Socket::bind()?;
+    announce(&format!("1|6|unix|{}|grpc|{}", socket.path.display(), certificate.unwrap_or_default()))?;
+    let service = Service { provider, shutdown: Arc::default() };
+    socket.accept_until(service.shutdown.notified(), &service, tls).await
+}
+
+/// Serves `provider` to any engine of this user that attaches to it, until Ctrl-C.
+pub async fn serve_for_debugging(provider: Arc<dyn Provider>, source: &str) -> io::Result<()> {
+    let mut interrupts = os::catch_interrupts()?;
+    let socket = Socket::bind()?;
+    announce(&format!(
+        "The provider is running. To attach an engine to it, set:\n\n    export TF_REATTACH_PROVIDERS='{}'\n",
+        reattachment(source, &socket.path)
+    ))?;
+    socket.accept_until(interrupts.recv(), &Service { provider, shutdown: Arc::default() }, None).await
+}
+
+fn reattachment(source: &str, socket: &Path) -> serde_json::Value {
+    let address = serde_json::json!({"Network": "unix", "String": socket.to_string_lossy()});
+    serde_json::json!({source: {"Protocol": "grpc", "ProtocolVersion": 6, "Pid": std::process::id(), "Test": true, "Addr": address}})
+}
+
+fn announce(line: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    writeln!(stdout, "{line}")?;
+    stdout.flush()
+}
+
+struct Socket {
+    listener: UnixListener,
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl Socket {
+    fn bind() -> io::Result<Self> {
+        let parent = std::env::var_os(wire::SOCKET_FOLDER_VARIABLE).map_or_else(std::env::temp_dir, PathBuf::from);
+        let folder = os::private_folder(parent)?;
+        let path = folder.path().join("plugin");
+        Ok(Self { listener: UnixListener::bind(&path)?, path, _folder: folder })
+    }
+
+    async fn accept_until(&self, end: impl Future, service: &Service, tls: Option<TlsAcceptor>) -> io::Result<()> {
+        let mut end = pin!(end);
+        loop {
+            let (stream, _) = tokio::select! {
+                accepted = self.listener.accept() => accepted?,
+                _ = &mut end => break,
+            };
+            let (service, tls) = (service.clone(), tls.clone());
+            tokio::spawn(async move {
+                match tls {
+                    None => service.serve(stream).await,
+                    Some(tls) => match tls.accept(stream).await {
+                        Ok(stream) => service.serve(stream).await,
+                        Err(error) => eprintln!("[ERROR] refused a connection: {error}"),
+                    },
+                }
+            });
+        }
+        service.provider.close().await;
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
+struct Service {
+    provider: Arc<dyn Provider>,
+    shutdown: Arc<Notify>,
+}
+
+impl Service {
+    async fn serve(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
+        let respond = hyper::service::service_fn(move |request| self.clone().respond(request));
+        // A connection ends in an error whenever its engine exits.
+        let _ = http2::Builder::new(TokioExecutor::new())
+            .max_concurrent_streams(None)
+            .serve_connection(TokioIo::new(stream), respond)
+            .await;
+    }
+
+    async fn respond(
+        self,
+        request: hyper::Request<Incoming>,
+    ) -> Result<hyper::Response<tonic::body::Body>, Infallible> {
+        let path = request.uri().path();
+        if path == wire::SHUTDOWN_PATH {
+            self.shutdown.notify_one();
+            return Ok(Status::unavailable("shutting down").into_http());
+        }
+        let Some(method) = Method::at(path) else { return Ok(Status::unimplemented(path).into_http()) };
+        let mut grpc = Grpc::new(RawCodec).max_decoding_message_size(wire::MAX_MESSAGE_BYTES);
+        Ok(grpc.unary(Call { provider: self.provider, method }, request).await)
+    }
+}
+
+struct Call {
+    provider: Arc<dyn Provider>,
+    method: Method,
+}
+
+impl UnaryService<Bytes> for Call {
+    type Response = Bytes;
+    type Future = Pin<Box<dyn Future<Output = Result<Response<Bytes>, Status>> + Send>>;
+
+    fn call(&mut self, request: Request<Bytes>) -> Self::Future {
+        let (provider, method) = (Arc::clone(&self.provider), self.method);
+        // A task of its own goes on if the engine drops the call, so no create is abandoned half way.
+        let answer = tokio::spawn(async move { answers::answer(&*provider, method, request.into_inner()).await });
+        Box::pin(async {
+            Ok(Response::new(answer.await.map_err(|error| Status::internal(error.to_string()))??.into()))
+        })
+    }
+}

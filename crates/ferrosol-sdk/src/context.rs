@@ -1,0 +1,69 @@
+//! What a provider's code has at hand during one call.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use ferrosol_provider::{Diagnostic, Diagnostics};
+use ferrosol_value::Value;
+use tokio::sync::watch;
+
+use crate::{Error, Model, Private, Result};
+
+/// The configured provider, and the means of one call.
+#[derive(Debug)]
+pub struct Context<P> {
+    provider: Arc<P>,
+    stop: watch::Receiver<bool>,
+    pub(crate) private: Private,
+    pub(crate) diagnostics: Diagnostics,
+    pub(crate) checkpoint: Option<Value>,
+    pub(crate) renew_at: Option<SystemTime>,
+}
+
+impl<P> Context<P> {
+    pub(crate) fn new(provider: Arc<P>, stop: watch::Receiver<bool>, private: Private) -> Self {
+        Self { provider, stop, private, diagnostics: Vec::new(), checkpoint: None, renew_at: None }
+    }
+
+    /// What [`Provider::configure`](crate::Provider::configure) returned.
+    pub fn provider(&self) -> &P {
+        &self.provider
+    }
+
+    /// The private state of the resource or ephemeral resource. Changes to it are kept.
+    pub fn private(&mut self) -> &mut Private {
+        &mut self.private
+    }
+
+    /// Shows a warning to the user.
+    pub fn warn(&mut self, summary: impl Into<String>, detail: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::warning(summary, detail));
+    }
+
+    /// Records how far a create or update has got. If the call then fails or panics, this is what the
+    /// state holds, with null for each unknown. Call it as soon as the remote object exists.
+    pub fn checkpoint(&mut self, object: &impl Model) {
+        self.checkpoint = Some(object.to_value());
+    }
+
+    /// Asks for an ephemeral resource to be renewed after `delay`, if it is still in use then.
+    pub fn renew_after(&mut self, delay: Duration) {
+        self.renew_at = SystemTime::now().checked_add(delay);
+    }
+
+    /// Whether the user has interrupted the run.
+    pub fn is_cancelled(&self) -> bool {
+        *self.stop.borrow()
+    }
+
+    /// Runs `work`, but drops it and fails once the user interrupts the run. Use it for waiting and
+    /// polling, and not for the request that creates an object, whose answer must not be lost.
+    pub async fn cancellable<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let mut stop = self.stop.clone();
+        tokio::select! {
+            biased;
+            Ok(_) = stop.wait_for(|stopped| *stopped) => Err(Error::new("Interrupted").detail("The run was stopped.")),
+            result = work => Ok(result),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The list of what a provider offers.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ferrosol_change::IdentitySchema;
+use ferrosol_provider::{Diagnostics, FunctionError, ProviderSchema, Schema, SchemaKind};
+use ferrosol_value::Value;
+
+use super::others::{AnyDataSource, AnyEphemeral};
+use super::resource::AnyResource;
+use super::validate;
+use crate::schema::Shape;
+use crate::{Config, DataSource, Ephemeral, Error, Function, Model, Provider, Resource, Result, Typed};
+
+type Validate = Box<dyn Fn(Value) -> Diagnostics + Send + Sync>;
+type Call = fn(&[Value]) -> Result<Value, FunctionError>;
+
+/// Collects the types and functions of provider `P`, in [`Provider::register`].
+pub struct Registry<P> {
+    pub(super) resources: BTreeMap<&'static str, Box<dyn AnyResource<P>>>,
+    pub(super) data_sources: BTreeMap<&'static str, Box<dyn AnyDataSource<P>>>,
+    pub(super) ephemerals: BTreeMap<&'static str, Box<dyn AnyEphemeral<P>>>,
+    pub(super) functions: BTreeMap<&'static str, Call>,
+    /// The provider's own settings have no kind.
+    pub(super) validators: BTreeMap<(Option<SchemaKind>, String), Validate>,
+    schema: ProviderSchema,
+    problems: Vec<String>,
+}
+
+/// One of the author's types, ready to be called.
+pub(super) struct Entry<M> {
+    pub shape: Arc<Shape>,
+    pub schema: Arc<Schema>,
+    model: PhantomData<M>,
+}
+
+/// The names that a `resource` or `data` block keeps for itself.
+const META_ARGUMENTS: [&str; 7] =
+    ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
+
+impl<P: Provider> Registry<P> {
+    /// Adds a resource type.
+    pub fn resource<R: Resource<Provider = P>>(&mut self) -> &mut Self {
+        if let Some(entry) =
+            self.entry(Some(SchemaKind::Resource), R::NAME, (R::VERSION, R::IDENTITY_VERSION), R::validate)
+        {
+            self.resources.insert(R::NAME, Box::new(entry));
+        }
+        self
+    }
+
+    /// Adds a data source.
+    pub fn data_source<D: DataSource<Provider = P>>(&mut self) -> &mut Self {
+        if let Some(entry) = self.entry(Some(SchemaKind::DataSource), D::NAME, (0, 0), D::validate) {
+            self.data_sources.insert(D::NAME, Box::new(entry));
+        }
+        self
+    }
+
+    /// Adds an ephemeral resource type.
+    pub fn ephemeral<E: Ephemeral<Provider = P>>(&mut self) -> &mut Self {
+        if let Some(entry) = self.entry(Some(SchemaKind::Ephemeral), E::NAME, (0, 0), E::validate) {
+            self.ephemerals.insert(E::NAME, Box::new(entry));
+        }
+        self
+    }
+
+    /// Adds a function.
+    pub fn function<F: Function>(&mut self) -> &mut Self {
+        self.schema.functions.insert(F::NAME.to_owned(), F::signature(F::Output::ty()));
+        if self.functions.insert(F::NAME, |arguments| Ok(F::from_arguments(arguments)?.call()?.to_value())).is_some() {
+            self.problems.push(format!("{}: it is registered twice", F::NAME));
+        }
+        self
+    }
+
+    pub(super) fn build() -> Result<(Self, ProviderSchema)> {
+        let mut registry = Self {
+            resources: BTreeMap::new(),
+            data_sources: BTreeMap::new(),
+            ephemerals: BTreeMap::new(),
+            functions: BTreeMap::new(),
+            validators: BTreeMap::new(),
+            schema: ProviderSchema::new(),
+            problems: Vec::new(),
+        };
+        registry.entry(None, SETTINGS, (0, 0), P::validate);
+        P::register(&mut registry);
+        if !registry.problems.is_empty() {
+            return Err(
+                Error::new(format!("The schema of {} is invalid", P::SOURCE)).detail(registry.problems.join("\n"))
+            );
+        }
+        let mut schema = std::mem::take(&mut registry.schema);
+        schema.capabilities.plan_destroy = true;
+        schema.capabilities.schema_optional = true;
+        schema.capabilities.move_state = true;
+        Ok((registry, schema))
+    }
+
+    fn entry<M: Model>(
+        &mut self,
+        kind: Option<SchemaKind>,
+        name: &str,
+        (version, identity_version): (u64, u64),
+        whole: fn(&Config<M>, &mut Diagnostics),
+    ) -> Option<Entry<M>> {
+        let shape = M::shape();
+        let reserved = if kind.is_some() { &META_ARGUMENTS[..] } else { &["alias", "version"] };
+        let shape = match reserved.iter().find(|name| shape.field(name).is_some()) {
+            _ if self.validators.contains_key(&(kind, name.to_owned())) => Err("it is registered twice".to_owned()),
+            Some(name) => Err(format!("{name}: the configuration language keeps this name for itself")),
+            None => shape.link(kind),
+        };
+        let shape = Arc::new(shape.map_err(|problem| self.problems.push(format!("{name}: {problem}"))).ok()?);
+
+        let mut schema = Schema::new(shape.block());
+        schema.version = version;
+        schema.identity = shape.identity_block().map(|block| IdentitySchema::new(identity_version, block));
+        let schema = Arc::new(schema);
+        match kind {
+            Some(kind) => self.schema = std::mem::take(&mut self.schema).with(kind, name, Arc::clone(&schema)),
+            None => self.schema.provider = Arc::clone(&schema),
+        }
+        let fields = Arc::clone(&shape);
+        self.validators.insert((kind, name.to_owned()), Box::new(move |config| validate(&fields, config, whole)));
+        Some(Entry { shape, schema, model: PhantomData })
+    }
+}
+
+/// What the provider's own settings are called.
+pub(super) const SETTINGS: &str = "provider";

@@ -1,0 +1,247 @@
+//! A model's fields with their behaviour, and the schema that they make.
+
+mod field;
+mod link;
+mod validate;
+
+use std::sync::Arc;
+
+use ferrosol_change::{Attribute, AttributeKind, Block, Docs, NestedBlock, NestedType, Nesting};
+use ferrosol_value::{Type, Value};
+
+pub use field::IsAttr;
+
+use crate::Result;
+
+pub(crate) type Maker = Arc<dyn Fn() -> Value + Send + Sync>;
+type Validator = Box<dyn Fn(&Value) -> Result<(), String> + Send + Sync>;
+type Equality = Box<dyn Fn(&Value, &Value) -> bool + Send + Sync>;
+type Modifier = Box<dyn Fn(&mut RawChange<'_>) -> Result + Send + Sync>;
+type Names = &'static [&'static str];
+
+/// The fields of a model.
+pub struct Shape {
+    description: &'static str,
+    pub(crate) fields: Vec<Spec>,
+}
+
+/// One field, with its Rust type erased.
+pub struct Spec {
+    pub(crate) name: &'static str,
+    pub(crate) ty: Type,
+    pub(crate) flags: Flags,
+    pub(crate) nested: Option<Nested>,
+    pub(crate) unset: Unset,
+    pub(crate) equal: Option<Equality>,
+    pub(crate) modifiers: Vec<Modifier>,
+    /// Runs after the other modifiers, on their outcome.
+    pub(crate) replace: Option<Modifier>,
+    description: &'static str,
+    deprecated: Option<&'static str>,
+    items: (u64, u64),
+    validators: Vec<Validator>,
+    conflicts_with: Names,
+    also_requires: Names,
+    match_elements_by: Names,
+}
+
+#[derive(Default)]
+pub(crate) struct Flags {
+    pub required: bool,
+    pub optional: bool,
+    pub computed: bool,
+    pub block: bool,
+    pub sensitive: bool,
+    pub write_only: bool,
+    pub identity: bool,
+}
+
+/// What a computed attribute that the user left unset is planned as, when its object changes.
+pub(crate) enum Unset {
+    Unknown,
+    /// Unknown, and its removal from the configuration is itself a change.
+    Reset,
+    Default(Maker),
+    PlannedOnce(Maker),
+    State {
+        unless_null: bool,
+    },
+    /// The state of the element with the same keys, which are `Nested::sibling_keys[index]`.
+    Siblings {
+        names: Names,
+        index: usize,
+    },
+}
+
+/// The objects within a field.
+pub struct Nested {
+    pub(crate) nesting: Nesting,
+    pub(crate) shape: Shape,
+    /// What tells the elements of a list or set apart: the declared keys, or else all that the user sets.
+    pub(crate) key: Key,
+    pub(crate) has_declared_key: bool,
+    /// Whether all computed values follow their element.
+    pub(crate) keeps_all: bool,
+    pub(crate) sibling_keys: Vec<Key>,
+}
+
+pub(crate) type Key = Vec<KeyPart>;
+
+#[derive(Clone)]
+pub(crate) struct KeyPart {
+    /// From the element, through single nested objects.
+    pub path: Vec<&'static str>,
+    pub computed: bool,
+    pub default: Option<Maker>,
+}
+
+/// One attribute during a plan.
+pub(crate) struct RawChange<'a> {
+    pub config: &'a Value,
+    pub state: &'a Value,
+    pub plan: Value,
+    pub is_new: bool,
+    pub requires_replace: bool,
+}
+
+impl Nested {
+    /// One object, whose keys are yet to be found.
+    pub fn single(shape: Shape) -> Self {
+        Self {
+            nesting: Nesting::Single,
+            shape,
+            key: Vec::new(),
+            has_declared_key: false,
+            keeps_all: false,
+            sibling_keys: Vec::new(),
+        }
+    }
+
+    /// A collection of collections is a plain value.
+    pub(crate) fn collected(self, nesting: Nesting) -> Option<Self> {
+        self.nesting.is_one().then_some(Self { nesting, ..self })
+    }
+
+    pub(crate) fn has_positions(&self) -> bool {
+        matches!(self.nesting, Nesting::List | Nesting::Set)
+    }
+
+    pub(crate) fn objects<'a>(&self, value: &'a Value) -> &'a [Value] {
+        if self.nesting.is_one() { std::slice::from_ref(value) } else { value.members() }
+    }
+
+    /// The value with each object in it rewritten.
+    pub(crate) fn map(&self, value: &Value, rewrite: impl Fn(&Shape, &Value) -> Value) -> Value {
+        if self.nesting.is_one() {
+            return rewrite(&self.shape, value);
+        }
+        value.with_members(value.members().iter().map(|object| rewrite(&self.shape, object)).collect())
+    }
+}
+
+impl Spec {
+    /// This field of `object`; null if the object is null or unknown.
+    pub(crate) fn of(&self, object: &Value) -> Value {
+        object.get(self.name).cloned().unwrap_or_else(|| Value::null(self.ty.clone()))
+    }
+}
+
+impl Shape {
+    /// A shape that is yet to be linked.
+    pub fn new(description: &'static str, fields: Vec<Spec>) -> Self {
+        Self { description, fields }
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&Spec> {
+        self.fields.iter().find(|spec| spec.name == name)
+    }
+
+    /// Whether any field, at any depth, passes the test.
+    pub(crate) fn any(&self, test: fn(&Spec) -> bool) -> bool {
+        self.fields.iter().any(|spec| test(spec) || spec.nested.as_ref().is_some_and(|nested| nested.shape.any(test)))
+    }
+
+    /// The object with each field rewritten. A null or unknown one stays as it is.
+    pub(crate) fn map(&self, object: &Value, rewrite: impl Fn(&Spec, Value) -> Value) -> Value {
+        if object.as_entries().is_none() {
+            return object.clone();
+        }
+        Value::object(self.fields.iter().map(|spec| (spec.name, rewrite(spec, spec.of(object)))))
+    }
+
+    pub(crate) fn block(&self) -> Block {
+        let mut block = self.fields.iter().fold(Block::new(), |block, spec| match &spec.nested {
+            Some(nested) if spec.flags.block => {
+                let mut inner = NestedBlock::new(nested.nesting, nested.shape.block());
+                let description = if spec.description.is_empty() { nested.shape.description } else { spec.description };
+                inner.block.docs = docs(description, spec.deprecated);
+                (inner.min_items, inner.max_items) = spec.items;
+                // Engines take a single block as required only if both limits are 1.
+                if nested.nesting.is_one() {
+                    inner.max_items = inner.min_items;
+                }
+                block.with_block(spec.name, inner)
+            }
+            _ => block.with_attribute(spec.name, spec.attribute()),
+        });
+        block.docs = docs(self.description, None);
+        block
+    }
+
+    /// The attributes of the identity, if any field is part of it.
+    pub(crate) fn identity_block(&self) -> Option<Block> {
+        let with = |block: Block, spec: &Spec| {
+            let make = if spec.flags.optional { Attribute::optional } else { Attribute::required };
+            let mut attribute = make(spec.ty.clone());
+            attribute.docs.description = spec.description.to_owned();
+            block.with_attribute(spec.name, attribute)
+        };
+        Some(self.identity_fields().fold(Block::new(), with)).filter(|block| !block.attributes().is_empty())
+    }
+
+    pub(crate) fn identity_of(&self, object: &Value) -> Option<Value> {
+        let identity = Value::object(self.identity_fields().map(|spec| (spec.name, spec.of(object))));
+        (!object.is_null() && !identity.members().is_empty()).then_some(identity)
+    }
+
+    /// An object with nothing set but what `identity` has.
+    pub(crate) fn stub(&self, identity: &Value) -> Value {
+        Value::object(self.fields.iter().map(|spec| (spec.name, spec.of(identity))))
+    }
+
+    pub(crate) fn stub_from_id(&self, id: &str) -> Option<Value> {
+        match self.identity_fields().collect::<Vec<_>>()[..] {
+            [only] if only.ty == Type::String => Some(self.stub(&Value::object([(only.name, id.into())]))),
+            _ => None,
+        }
+    }
+
+    fn identity_fields(&self) -> impl Iterator<Item = &Spec> {
+        self.fields.iter().filter(|spec| spec.flags.identity)
+    }
+}
+
+impl Spec {
+    fn attribute(&self) -> Attribute {
+        let mut attribute = Attribute::optional(match &self.nested {
+            Some(nested) => NestedType::new(nested.nesting, nested.shape.block()).into(),
+            None => AttributeKind::Plain(self.ty.clone()),
+        });
+        attribute.required = self.flags.required;
+        attribute.optional = self.flags.optional;
+        attribute.computed = self.flags.computed;
+        attribute.sensitive = self.flags.sensitive;
+        attribute.write_only = self.flags.write_only;
+        attribute.docs = docs(self.description, self.deprecated);
+        attribute
+    }
+}
+
+pub(crate) fn docs(description: &str, deprecated: Option<&str>) -> Docs {
+    let mut docs = Docs::default();
+    docs.description = description.to_owned();
+    docs.markdown = !description.is_empty();
+    docs.deprecated = deprecated.is_some();
+    docs.deprecation_message = deprecated.unwrap_or_default().to_owned();
+    docs
+}

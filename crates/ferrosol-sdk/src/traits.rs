@@ -1,0 +1,156 @@
+//! What a provider's author implements. Each method that returns a future may be written as an `async fn`.
+
+use ferrosol_provider::Diagnostics;
+
+use crate::{Config, Context, Error, Model, Moved, OldState, Plan, Planning, Registry, Result, State};
+
+/// A provider: the value that all its resources share once it is configured, such as an API client.
+pub trait Provider: Sized + Send + Sync + 'static {
+    /// Its source address, such as `acme/thing`, as `required_providers` gives it.
+    const SOURCE: &'static str;
+
+    /// The `provider` block; `()` if it has no settings.
+    type Settings: Model;
+
+    /// Lists its resources, data sources, ephemeral resources and functions.
+    fn register(registry: &mut Registry<Self>);
+
+    /// Checks the settings, which may hold unknowns.
+    fn validate(_settings: &Config<Self::Settings>, _diagnostics: &mut Diagnostics) {}
+
+    /// Makes the provider. During a plan a setting is unknown if it depends on what is yet to be created.
+    fn configure(settings: Config<Self::Settings>) -> impl Future<Output = Result<Self>> + Send;
+}
+
+/// A managed resource type.
+pub trait Resource: Model {
+    /// The provider that it belongs to.
+    type Provider: Provider;
+
+    /// Its full name, such as `thing_server`.
+    const NAME: &'static str;
+
+    /// Raise it, and write [`upgrade`](Self::upgrade), when stored objects no longer fit the struct.
+    const VERSION: u64 = 0;
+
+    /// Raise it, and write [`upgrade_identity`](Self::upgrade_identity), when the `identity` fields change.
+    const IDENTITY_VERSION: u64 = 0;
+
+    /// Whether a read or an update may change the `identity` fields. If not, that is an error.
+    const MUTABLE_IDENTITY: bool = false;
+
+    /// Creates the object, and returns the plan with its unknowns resolved.
+    fn create(
+        context: &mut Context<Self::Provider>,
+        config: Config<Self>,
+        plan: Plan<Self>,
+    ) -> impl Future<Output = Result<Self>> + Send;
+
+    /// Returns the object as it is now, or `None` if it is gone.
+    fn read(
+        context: &mut Context<Self::Provider>,
+        state: State<Self>,
+    ) -> impl Future<Output = Result<Option<Self>>> + Send;
+
+    /// Changes the object in place, and returns the plan with its unknowns resolved. It may be left
+    /// out if every attribute requires replacement.
+    fn update(
+        _context: &mut Context<Self::Provider>,
+        _config: Config<Self>,
+        _plan: Plan<Self>,
+        _state: State<Self>,
+    ) -> impl Future<Output = Result<Self>> + Send {
+        async { Err(unsupported(Self::NAME, "be updated in place. Replace it with -replace")) }
+    }
+
+    /// Deletes the object. One that is gone already is no failure.
+    fn delete(context: &mut Context<Self::Provider>, state: State<Self>) -> impl Future<Output = Result> + Send;
+
+    /// Checks what spans several attributes. The configuration may hold unknowns.
+    fn validate(_config: &Config<Self>, _diagnostics: &mut Diagnostics) {}
+
+    /// Edits the plan of a creation or an update, after the attributes' own modifiers.
+    fn modify_plan(
+        _context: &mut Context<Self::Provider>,
+        _planning: &mut Planning<Self>,
+    ) -> impl Future<Output = Result> + Send {
+        async { Ok(()) }
+    }
+
+    /// May warn of, or refuse, a planned deletion.
+    fn plan_delete(_context: &mut Context<Self::Provider>, _state: State<Self>) -> impl Future<Output = Result> + Send {
+        async { Ok(()) }
+    }
+
+    /// Turns an import ID into just enough of an object for [`read`](Self::read) to complete.
+    ///
+    /// By default, if the identity is a single string, the ID is that string. An import by identity
+    /// needs no code: it sets the `identity` fields.
+    fn import(_context: &mut Context<Self::Provider>, id: &str) -> impl Future<Output = Result<Self>> + Send {
+        async move {
+            let stub = Self::shape().stub_from_id(id).ok_or_else(|| unsupported(Self::NAME, "be imported by ID"))?;
+            Ok(Self::from_value(&stub)?)
+        }
+    }
+
+    /// Turns an object that was stored under any earlier [`VERSION`](Self::VERSION) into a current one.
+    fn upgrade(old: OldState) -> Result<Self> {
+        Err(unsupported(Self::NAME, &format!("be upgraded from schema version {}", old.version())))
+    }
+
+    /// Turns an identity of any earlier [`IDENTITY_VERSION`](Self::IDENTITY_VERSION) into an object whose
+    /// `identity` fields are set.
+    fn upgrade_identity(old: OldState) -> Result<Self> {
+        Err(unsupported(Self::NAME, &format!("upgrade an identity from version {}", old.version())))
+    }
+
+    /// Takes over an object of another resource type, or returns `None` for a type that it does not know.
+    fn move_from(_source: Moved) -> Result<Option<Self>> {
+        Ok(None)
+    }
+}
+
+/// A data source.
+pub trait DataSource: Model {
+    /// The provider that it belongs to.
+    type Provider: Provider;
+
+    /// Its full name, such as `thing_image`.
+    const NAME: &'static str;
+
+    /// Returns the configuration with its computed attributes filled in.
+    fn read(context: &mut Context<Self::Provider>, config: Config<Self>) -> impl Future<Output = Result<Self>> + Send;
+
+    /// Checks what spans several attributes. The configuration may hold unknowns.
+    fn validate(_config: &Config<Self>, _diagnostics: &mut Diagnostics) {}
+}
+
+/// An ephemeral resource: a value, such as a token, that lasts for one phase of a run and is never stored.
+pub trait Ephemeral: Model {
+    /// The provider that it belongs to.
+    type Provider: Provider;
+
+    /// Its full name, such as `thing_token`.
+    const NAME: &'static str;
+
+    /// Returns the configuration with its computed attributes filled in. What `renew` and `close` need
+    /// goes in [`Context::private`].
+    fn open(context: &mut Context<Self::Provider>, config: Config<Self>) -> impl Future<Output = Result<Self>> + Send;
+
+    /// Extends its life, when the time given to [`Context::renew_after`] has come.
+    fn renew(_context: &mut Context<Self::Provider>) -> impl Future<Output = Result> + Send {
+        async { Ok(()) }
+    }
+
+    /// Releases it.
+    fn close(_context: &mut Context<Self::Provider>) -> impl Future<Output = Result> + Send {
+        async { Ok(()) }
+    }
+
+    /// Checks what spans several attributes. The configuration may hold unknowns.
+    fn validate(_config: &Config<Self>, _diagnostics: &mut Diagnostics) {}
+}
+
+pub(crate) fn unsupported(type_name: &str, what: &str) -> Error {
+    Error::new("Unsupported operation").detail(format!("A {type_name} cannot {what}."))
+}

@@ -1,0 +1,149 @@
+//! The plugin client and server, on a real process.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use ferrosol_plugin::Plugin;
+use ferrosol_provider::{ApplyRequest, ConfigureRequest, Object, PlanRequest, Provider, SchemaKind};
+use ferrosol_sdk::{Path as ValuePath, Type, Value};
+
+const DEMO: &str = env!("CARGO_BIN_EXE_terraform-provider-demo");
+
+/// A provider that is a shell script, in which `$HERE` is its folder.
+fn script(folder: &Path, text: &str) -> PathBuf {
+    let file = folder.join("terraform-provider-script");
+    // A file that this process had open for writing while another test forked could not be run.
+    let text = format!("#!/bin/sh\nHERE={folder:?}\n{text}\n");
+    assert!(
+        Command::new("sh").args(["-c", "printf %s \"$1\" >\"$0\""]).arg(&file).arg(text).status().unwrap().success()
+    );
+    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o700)).unwrap();
+    file
+}
+
+/// The demo provider, which adds its process ID to the file `pids` each time that it starts.
+fn counted(folder: &Path) -> PathBuf {
+    script(folder, &format!("echo $$ >>\"$HERE/pids\"\nexec {DEMO:?}"))
+}
+
+fn pids(folder: &Path) -> Vec<String> {
+    std::fs::read_to_string(folder.join("pids")).unwrap_or_default().lines().map(str::to_owned).collect()
+}
+
+fn signal(name: &str, pid: &str) -> bool {
+    Command::new("sh")
+        .args(["-c", "kill -s \"$0\" \"$1\"", name, pid])
+        .stderr(Stdio::null())
+        .status()
+        .unwrap()
+        .success()
+}
+
+async fn configure(provider: &dyn Provider, folder: &Path) -> Vec<ferrosol_provider::Diagnostic> {
+    provider.configure(ConfigureRequest::new("1", Value::object([("folder", folder.to_str().unwrap().into())]))).await
+}
+
+#[tokio::test]
+async fn a_value_planned_once_needs_no_capability() {
+    let folder = tempfile::tempdir().unwrap();
+    let provider = Plugin::new(DEMO).start();
+    assert_eq!(configure(&*provider, folder.path()).await, []);
+    let config = Value::object([("title", "t".into()), ("guid", Value::null(Type::String))]);
+    let nothing = Value::null(config.ty().clone());
+    for can_carry in [true, false] {
+        let mut request = PlanRequest::new("demo_ticket", Object::new(nothing.clone()), config.clone(), config.clone());
+        request.stores_planned_private = can_carry;
+        let first = provider.plan(request.clone()).await.into_result().unwrap().object;
+        request.planned_private = first.private;
+        let last = provider.plan(request).await.into_result().unwrap().object;
+        assert_eq!((&last.value, last.value.is_wholly_known()), (&first.value, can_carry));
+        let applied = provider.apply(ApplyRequest::new("demo_ticket", nothing.clone(), config.clone(), last)).await;
+        let applied = applied.into_result().unwrap().object;
+        assert_eq!(applied.identity.unwrap().get("guid").unwrap().as_str().unwrap().len(), 36);
+        assert_eq!(applied.private, b"");
+    }
+    provider.close().await;
+}
+
+#[tokio::test]
+async fn a_diagnostic_keeps_its_path() {
+    let provider = Plugin::new(DEMO).start();
+    let schemas = provider.schema().await.value.unwrap();
+    let (name, empty) =
+        (ValuePath::root().attr("name"), schemas.get(SchemaKind::Resource, "demo_pod").unwrap().block.empty_value());
+    let found =
+        provider.validate(SchemaKind::Resource, "demo_pod", empty.replace_at(&name, "a/b".into()).unwrap()).await;
+    assert_eq!(found[0].path, Some(name));
+    provider.close().await;
+}
+
+#[tokio::test]
+async fn a_cached_schema_needs_no_process_and_a_bad_cache_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (executable, cache) = (counted(folder.path()), folder.path().join("cache"));
+    let starts = async |cache: &Path, hash| {
+        let provider = Plugin::new(&executable).cached(cache, hash).start_lazily();
+        assert_eq!(provider.schema().await.value.unwrap().all(SchemaKind::Resource).count(), 3);
+        provider.close().await;
+        pids(folder.path()).len()
+    };
+    assert_eq!([starts(&cache, "a").await, starts(&cache, "a").await, starts(&cache, "b").await], [1, 1, 2]);
+    cache.read_dir().unwrap().for_each(|entry| std::fs::write(entry.unwrap().path(), "damaged").unwrap());
+    assert_eq!([starts(&cache, "a").await, starts(&cache, "a").await], [3, 3]);
+    assert_eq!(starts(&executable.join("not-a-folder"), "a").await, 4);
+    assert!(pids(folder.path()).iter().all(|pid| !signal("0", pid)), "every process is reaped");
+}
+
+#[tokio::test]
+async fn a_provider_outlasts_ctrl_c_and_its_death_is_explained() {
+    let folder = tempfile::tempdir().unwrap();
+    let provider = Plugin::new(counted(folder.path())).start();
+    assert_eq!(configure(&*provider, folder.path()).await, []);
+    let pid = &pids(folder.path())[0];
+    assert!(signal("INT", pid));
+    assert_eq!(configure(&*provider, folder.path()).await, []);
+    assert!(signal("KILL", pid));
+    let error = configure(&*provider, folder.path()).await.remove(0);
+    assert!(error.summary == "Provider crashed" && error.detail.contains("SIGKILL"), "{error}");
+    provider.close().await;
+}
+
+#[tokio::test]
+async fn a_failure_to_start_shows_the_last_output() {
+    for (text, patience, expected) in [
+        ("echo 'libfoo is missing' >&2; exit 3", 60, ["exit status: 3", "libfoo is missing"]),
+        ("echo 'Usage: thing'; exec sleep 60", 60, ["not a plugin handshake", "Usage: thing"]),
+        ("exec sleep 60", 0, ["was not ready after", "terraform-provider-script"]),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let provider = Plugin::new(script(folder.path(), text)).with_patience(Duration::from_secs(patience)).start();
+        let error = provider.schema().await.diagnostics.remove(0).to_string();
+        assert!(expected.iter().all(|part| error.contains(part)), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_provider_under_a_debugger_serves_many_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = Command::new(DEMO).arg("-debug").stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let line = lines.find(|line| line.contains("TF_REATTACH_PROVIDERS")).unwrap();
+    let plugins = ferrosol_plugin::reattached(line.split('\'').nth(1).unwrap()).unwrap();
+    let mut found = Vec::new();
+    for _ in 0..2 {
+        let provider = plugins["ferrosol/demo"].start();
+        found.extend(configure(&*provider, folder.path()).await);
+        provider.close().await;
+    }
+    signal("INT", &child.id().to_string());
+    assert!(child.wait().unwrap().success() && found.is_empty(), "{found:?}");
+}
+
+#[test]
+fn run_by_hand_it_says_what_it_is() {
+    let output = Command::new(DEMO).output().unwrap();
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("This program is a provider"));
+}
