@@ -118,10 +118,17 @@ fn netmask(call: &Call<'_>) -> Result {
 fn subnet(call: &Call<'_>) -> Result {
     let (network, number) = (Network::from_argument(call)?, call.number(2)?);
     let subnet = network.extended(call, 1)?;
-    let index = number.to_u128().filter(|index| *index <= ones(subnet.length.saturating_sub(network.length)));
+    // Terraform takes negative arguments, and its results, though of little use, may be in a state.
+    let bits = subnet.length.checked_sub(network.length).unwrap_or(subnet.length);
+    let index = number.abs().to_u128().filter(|index| *index <= ones(bits));
     let index = index.ok_or_else(|| Error::at(2, "so few new bits leave no subnet with this number").detail(number))?;
-    Ok(Network { first: subnet.first | index.checked_shl(subnet.width - subnet.length).unwrap_or(0), ..subnet }
-        .to_value())
+    let offset = index.checked_shl(subnet.width - subnet.length).unwrap_or(0);
+    let first = if number.is_sign_negative() && offset > 0 {
+        (subnet.first | offset.wrapping_neg()).wrapping_neg()
+    } else {
+        subnet.first | offset
+    };
+    Ok(Network { first, ..subnet }.to_value())
 }
 
 fn subnets(call: &Call<'_>) -> Result {

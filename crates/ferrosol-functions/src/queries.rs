@@ -41,8 +41,8 @@ fn anytrue(call: &Call<'_>) -> Result {
 fn coalesce(call: &Call<'_>) -> Result {
     let types: Vec<Type> = call.args.iter().map(|arg| arg.ty().clone()).collect();
     let ty = Type::unify(&types).ok_or_else(|| Error::new("all arguments must have the same type"))?;
-    for (position, arg) in call.args.iter().enumerate() {
-        let arg = arg.convert(&ty).map_err(|error| Error::at(position, error.to_string()))?;
+    // Terraform passes over an argument that does not convert.
+    for arg in call.args.iter().filter_map(|arg| arg.convert(&ty).ok()) {
         match arg.view() {
             View::Unknown => return Ok(Value::unknown(ty)),
             View::Null => {}

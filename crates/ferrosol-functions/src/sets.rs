@@ -1,6 +1,6 @@
 //! Functions on sets.
 
-use ferrosol_value::{Type, Value};
+use ferrosol_value::{Refinements, Type, Value};
 use foldhash::HashSet;
 
 use crate::{
@@ -82,7 +82,7 @@ fn product(call: &Call<'_>) -> Result {
     let ordered = !call.args.iter().any(|arg| matches!(arg.ty(), Type::Set(_)));
     let ty = if ordered { Type::list(row_type) } else { Type::set(row_type) };
     if call.args.iter().any(|arg| arg.is_unknown() || arg.length_range().0 != arg.members().len()) {
-        return Ok(Value::unknown(ty).with_marks(&call.marks()));
+        return Ok(Value::refined(ty, product_length(call.args)).with_marks(&call.marks()));
     }
     let count = factors.iter().fold(1_usize, |count, (items, _)| count.saturating_mul(items.len()));
     limits::check_values(count.saturating_mul(factors.len() + 2))?;
@@ -100,4 +100,15 @@ fn product(call: &Call<'_>) -> Result {
     }
     let product = Value::try_collection(&ty, None, rows).map_err(|error| Error::new(error.to_string()))?;
     Ok(product.with_marks(&call.marks()))
+}
+
+/// What Terraform says of the length of an unknown product: nothing, unless every factor's is small and bounded.
+fn product_length(factors: &[Value]) -> Refinements {
+    const LONGEST: usize = 1024;
+    let bounds = factors.iter().try_fold((1, 1), |(least, most): (usize, usize), factor| {
+        let (shortest, longest) = factor.length_range();
+        let longest = longest.filter(|longest| *longest <= LONGEST && (factor.is_unknown() || *longest == shortest))?;
+        (most * longest <= 2 * LONGEST).then_some((least.min(shortest), most * longest))
+    });
+    bounds.map_or(Refinements::NONE, |(least, most)| Refinements::NONE.with_length(least, Some(most)))
 }

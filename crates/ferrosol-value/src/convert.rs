@@ -1,6 +1,6 @@
 //! Converting a value to another type.
 
-use crate::{Error, Keys, Number, ObjectType, PathStep, Refinements, Type, Value, View};
+use crate::{Error, Keys, Marks, Number, ObjectType, PathStep, Refinements, Type, Value, View};
 
 impl Value {
     /// The value as `target`, keeping marks where they are. Dynamic parts of `target` take their type from the
@@ -61,6 +61,9 @@ impl Value {
         }
         let element = chosen_element(self.ty(), target, element)?;
         let mut items = self.convert_members(&element)?;
+        if matches!((self.ty(), target), (_, Type::Set(_)) | (Type::List(_), _)) {
+            items = items.into_iter().map(unmarked_if_null).collect();
+        }
         let reconciles = match target {
             Type::List(_) => matches!(self.ty(), Type::Tuple(_)),
             Type::Map(_) => element.is_collection() || element.is_mapping(),
@@ -81,7 +84,7 @@ impl Value {
         }
         let attribute =
             |(index, (name, ty)): (usize, (&crate::Str, &Type))| match own.and_then(|own| own.position(name)) {
-                Some(position) => self.convert_member(position, ty),
+                Some(position) => self.convert_member(position, ty).map(unmarked_if_null),
                 None if object.is_optional_at(index) => Ok(Value::null(ty.clone())),
                 None => Err(missing_attributes(object, |name| self.get(name).is_some())),
             };
@@ -138,6 +141,12 @@ impl Type {
     pub(crate) fn member_types(&self) -> Option<&[Type]> {
         self.as_tuple().or_else(|| self.as_object().map(ObjectType::types))
     }
+}
+
+/// Terraform drops the marks of null members in some conversions. A null is no secret, and a mark that only one of
+/// the two programs records would show as a change.
+fn unmarked_if_null(member: Value) -> Value {
+    if member.is_null() { member.map_marks(&Marks::only_origins) } else { member }
 }
 
 /// The type to which the members of `source` go when it becomes the collection `target`.

@@ -2,7 +2,7 @@
 
 use rmp::encode::{self as put, ByteBuf};
 
-use super::{LOWER, MAX_LENGTH, MAX_PAYLOAD, MIN_LENGTH, NULLNESS, PREFIX, REFINED, UPPER};
+use super::{LOWER, MAX_LENGTH, MAX_PAYLOAD, MIN_LENGTH, NULLNESS, PREFIX, REFINED, UPPER, numbers::Wire};
 use crate::{Error, Number, Refinements, Type, Value, View, codec};
 
 /// The value as MessagePack, against the type.
@@ -45,14 +45,10 @@ fn write(out: &mut ByteBuf, value: &Value, ty: &Type) -> Result<(), Error> {
 }
 
 fn write_number(out: &mut ByteBuf, number: &Number) {
-    if let Some(integer) = number.to_i64() {
-        return done(put::write_sint(out, integer));
-    }
-    let float = number.to_f64();
-    if !number.is_integer() && Number::from_f64(float).is_some_and(|rounded| rounded.compare(number).is_eq()) {
-        done(put::write_f64(out, float));
-    } else {
-        done(put::write_str(out, &number.to_string()));
+    match Wire::of(number) {
+        Wire::Integer(integer) => done(put::write_sint(out, integer)),
+        Wire::Float(float) => done(put::write_f64(out, float)),
+        Wire::Text(text) => done(put::write_str(out, &text)),
     }
 }
 

@@ -5,9 +5,11 @@
 
 mod decode;
 mod encode;
+mod numbers;
 
 pub use decode::decode;
 pub use encode::encode;
+pub use numbers::as_transmitted;
 
 /// The extension type of a refined unknown, whose payload is a map with the keys below.
 const REFINED: i8 = 12;

@@ -23,6 +23,15 @@ fn msgpack_has_the_protocols_bytes() {
 }
 
 #[test]
+fn transmitted_numbers_equal_what_a_state_gives_back() {
+    let float = |exponent| Value::from(Number::from_f64(2_f64.powi(exponent)).unwrap());
+    let sent = msgpack::as_transmitted(&Value::tuple([value("-0"), float(62), float(64), value("[0.1]")]));
+    let text = json::encode_plain(&sent).unwrap();
+    assert_eq!(text, "[0,4611686018427387904,18446744073709550000,[0.1]]");
+    assert_eq!(value(&text), sent);
+}
+
+#[test]
 fn bad_msgpack_is_an_error() {
     let cases: [(&[u8], &str, &str); 4] = [
         (b"\x80", "['object',{'a':'bool'}]", "attribute \"a\" is missing"),
