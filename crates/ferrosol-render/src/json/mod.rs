@@ -3,7 +3,6 @@
 mod checks;
 mod modules;
 mod plan;
-mod schemas;
 mod state;
 mod writer;
 
@@ -11,7 +10,6 @@ use ferrosol_model::plan::{Action, ActionReason, DeferralReason};
 use ferrosol_value::Value;
 
 pub use self::plan::plan;
-pub use self::schemas::provider_schemas;
 pub use self::state::{outputs, state};
 pub(crate) use self::writer::Json;
 
