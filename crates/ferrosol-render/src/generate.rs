@@ -39,7 +39,7 @@ fn with_header(header: &str, blocks: impl Iterator<Item = String>) -> Option<Str
 }
 
 /// The block for an import that has none, without a final line break.
-pub(crate) fn resource_block(plan: &Plan, change: &ResourceChange) -> Option<String> {
+pub fn resource_block(plan: &Plan, change: &ResourceChange) -> Option<String> {
     let value = change.generated_config.as_ref()?;
     let resource = &change.address.resource;
     let schema = plan.schemas.resource(&change.provider.source, resource.mode, &resource.type_name)?;
@@ -50,16 +50,22 @@ pub(crate) fn resource_block(plan: &Plan, change: &ResourceChange) -> Option<Str
         None if local_name != resource.implied_provider() => out.push_str(&format!("provider = {local_name}\n")),
         None => {}
     }
-    write_body(&mut out, &schema.block, value);
+    write_body(&mut out, &schema.block, value, true);
     out.push_str("}\n");
     Some(layout(&out).trim_end().to_owned())
 }
 
-fn write_body(out: &mut String, schema: &Block, object: &Value) {
+fn write_body(out: &mut String, schema: &Block, object: &Value, is_top: bool) {
     for (name, attribute) in schema.attributes().iter().filter(|(_, attribute)| !attribute.is_computed_only()) {
         let Some(value) = object.get(name) else { continue };
+        if attribute.optional && attribute.docs.deprecated {
+            continue;
+        }
+        // Older providers store an empty string for what was never set, and may refuse it as an argument.
+        let unset = (attribute.optional && value.as_str() == Some("")).then_some(Value::NULL);
+        let value = unset.as_ref().unwrap_or(value);
         // Left out, it stays the provider's to choose.
-        if attribute.computed && value.is_null() {
+        if attribute.computed && (value.is_null() || is_top && name == "id") {
             continue;
         }
         out.extend([name, " = "]);
@@ -79,7 +85,7 @@ fn write_body(out: &mut String, schema: &Block, object: &Value) {
                 write_string(out, label);
             }
             out.push_str(" {\n");
-            write_body(out, &nested.block, block);
+            write_body(out, &nested.block, block, false);
             out.push_str("}\n");
         }
     }
@@ -114,7 +120,7 @@ fn write_nested(out: &mut String, nested: &NestedType, value: &Value) {
             return out.extend(["null", separator]);
         }
         out.push_str("{\n");
-        write_body(out, &nested.block, object);
+        write_body(out, &nested.block, object, false);
         out.extend(["}", separator]);
     };
     match (nested.nesting, value.as_entries()) {

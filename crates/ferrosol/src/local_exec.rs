@@ -63,7 +63,9 @@ async fn forward(stream: impl AsyncRead + Unpin, output: Sink<'_>) {
     let mut stream = BufReader::new(stream);
     let mut line = Vec::new();
     while (&mut stream).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await.is_ok_and(|length| length > 0) {
-        output(String::from_utf8_lossy(&line).trim_end());
+        if !line.trim_ascii().is_empty() {
+            output(String::from_utf8_lossy(&line).trim_end());
+        }
         line.clear();
     }
 }

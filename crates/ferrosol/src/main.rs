@@ -24,7 +24,7 @@ use ui::Ui;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Room for the deepest nesting that the limits allow, on every thread. Only the part in use takes memory.
-const STACK_SIZE: usize = 256 << 20;
+const STACK_SIZE: usize = 32 << 20;
 
 /// How a command that has said all it has to say ends.
 #[derive(Clone, Copy, Debug, PartialEq)]

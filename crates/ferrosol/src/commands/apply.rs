@@ -8,10 +8,11 @@ use ferrosol_engine::PlanOptions;
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::InputValue;
 use ferrosol_model::plan::{Plan, PlanMode, Refresh};
+use ferrosol_model::state::State;
 use ferrosol_render::Counts;
 
 use crate::operation::flags::{PlanningFlags, RunFlags};
-use crate::operation::{Operation, Purpose, saved, show_outputs, show_plan, show_totals};
+use crate::operation::{Operation, Purpose, events, saved, show_outputs, show_plan, show_totals};
 use crate::project::Project;
 use crate::ui::BOLD;
 use crate::{Context, Outcome, Status};
@@ -126,7 +127,7 @@ impl<'a> Rounds<'a> {
                 return Ok(Status::Failure);
             }
             if is_saved && ui.is_json() {
-                crate::operation::events::changes(ui, &plan);
+                events::changes(ui, &plan);
             }
             let done = self.operation.apply(&plan, &self.options.variables)?;
             totals.import += Counts::of(&plan).import;
@@ -149,9 +150,10 @@ impl<'a> Rounds<'a> {
             break;
         }
         ui.report(&Diagnostics::new());
-        show_totals(ui, &totals, self.args.planning.destroy && self.args.file.is_none());
-        if self.options.mode != PlanMode::Destroy {
-            self.operation.stored().into_iter().for_each(|state| show_outputs(ui, state));
+        let is_destroy = self.args.planning.destroy && self.args.file.is_none();
+        show_totals(ui, &totals, is_destroy);
+        if !is_destroy {
+            show_outputs(ui, self.operation.stored().unwrap_or(&State::default()));
         }
         if self.args.verify { self.verify() } else { Ok(Status::Success) }
     }

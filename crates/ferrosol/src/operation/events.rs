@@ -37,7 +37,9 @@ pub fn plan(ui: &Ui, plan: &Plan) {
 pub fn changes(ui: &Ui, plan: &Plan) {
     for change in plan.changes.iter().filter(|change| change.has_effect()) {
         let message = format!("{}: Plan to {}", change.address, action(change));
-        ui.queue_event("info", "planned_change", &message, &ChangeFields::new(change));
+        let mut fields = ChangeFields::new(change);
+        fields.change.generated_config = ferrosol_render::generate::resource_block(plan, change);
+        ui.queue_event("info", "planned_change", &message, &fields);
     }
 }
 
@@ -86,6 +88,8 @@ struct ChangeJson<'a> {
     reason: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     importing: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    generated_config: Option<String>,
 }
 
 impl<'a> ChangeFields<'a> {
@@ -100,6 +104,7 @@ impl<'a> ChangeFields<'a> {
             action: action(change),
             reason: change.reason.map(reason_name),
             importing,
+            generated_config: None,
         };
         Self { change }
     }

@@ -83,7 +83,7 @@ impl Operation {
             ..flags.lock.to_locking()
         };
         let workspace = project.workspace.as_str();
-        let (loaded, session) = side_by_side(
+        let (loaded, mut session) = side_by_side(
             || {
                 let loaded = progress.measure("load configuration", || {
                     let config = project.config()?;
@@ -93,11 +93,13 @@ impl Operation {
             },
             || progress.measure("lock and read state", || backend.open(workspace, purpose.name(), &locking)),
         );
-        let ((mut providers, config), mut session) = (loaded?, session?);
-        context.ui.report_now(&session.take_notices());
-        if let Some(state) = session.state() {
-            providers.add_for_state(&project, state)?;
-        }
+        // What was recovered from a journal is told even if the command then fails.
+        session.iter_mut().for_each(|session| context.ui.report_now(&session.take_notices()));
+        let (mut providers, config) = loaded?;
+        let session = session.map_err(Diagnostics::from).and_then(|session| {
+            session.state().map_or(Ok(()), |state| providers.add_for_state(&project, state)).map(|()| session)
+        });
+        let session = session.inspect_err(|_| drop(supervisor.run(providers.close_spares())))?;
 
         let providers = Arc::new(providers);
         let defaults = project.engine_with(config, providers.clone());

@@ -33,12 +33,9 @@ pub fn show_totals(ui: &Ui, totals: &Counts, is_destroy: bool) {
 }
 
 pub fn show_outputs(ui: &Ui, state: &State) {
-    if state.outputs.is_empty() {
-        return;
-    }
     if ui.is_json() {
         events::outputs(ui, state);
-    } else {
+    } else if !state.outputs.is_empty() {
         ui.print(&format!("\n{}\n\n{}", ui.paint(GOOD, "Outputs:"), ferrosol_render::source::outputs(state)));
     }
 }

@@ -65,8 +65,7 @@ fn line(activity: Activity, id: Id<'_>, moment: Moment) -> Option<String> {
     let label = || id.map(|(key, value)| format!(" [{key}={value}]")).unwrap_or_default();
     Some(match (activity, moment) {
         (Activity::Refresh, Moment::Started) => format!("Refreshing state...{}", label()),
-        (Activity::Import, Moment::Started) => format!("Importing...{}", label()),
-        (Activity::Import, Moment::Finished(_)) => format!("Import complete{}", label()),
+        (Activity::Import, Moment::Started) => format!("Preparing import...{}", label()),
         (Activity::Provision, Moment::Started) => format!("Provisioning with '{PROVISIONER}'..."),
         (_, Moment::Started) => format!("{}...{}", words(activity)?.1, label()),
         (_, Moment::Running(elapsed)) => {

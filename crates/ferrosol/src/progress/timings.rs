@@ -12,6 +12,8 @@ use crate::ui::{BOLD, Ui, printable};
 
 /// How many objects, and how many steps of a critical path, are listed.
 const LISTED: usize = 10;
+/// Quicker steps of a critical path would print as zero.
+const NOTICEABLE: Duration = Duration::from_micros(500);
 
 type Rows = Vec<(String, Duration)>;
 
@@ -59,9 +61,7 @@ impl Timings {
 
     pub fn add_phase(&mut self, phase: &'static str, elapsed: Duration, critical_path: &[(String, Duration)]) {
         self.phases.push((phase.to_owned(), elapsed));
-        if !critical_path.is_empty() {
-            self.critical_paths.push((phase, longest_in_order(critical_path)));
-        }
+        self.critical_paths.push((phase, longest_in_order(critical_path)));
     }
 
     pub fn started(&mut self, step: Step<'_>) {
@@ -118,7 +118,7 @@ impl Timings {
 
 /// The slowest steps of a path, in the path's order.
 fn longest_in_order(path: &[(String, Duration)]) -> Rows {
-    let mut indexes: Vec<_> = (0..path.len()).collect();
+    let mut indexes: Vec<_> = (0..path.len()).filter(|index| path[*index].1 >= NOTICEABLE).collect();
     indexes.sort_by_key(|index| Reverse(path[*index].1));
     indexes.truncate(LISTED);
     indexes.sort_unstable();

@@ -17,6 +17,8 @@ const SIMILAR_WARNINGS: usize = 2;
 /// Providers put whole API replies in summaries and details.
 const MAX_SUMMARY_BYTES: usize = 2000;
 const MAX_DETAIL_BYTES: usize = 8000;
+/// Room for the encoded messages of cloud APIs, which are of use only whole.
+const MAX_WORD_BYTES: usize = 4000;
 const MAX_VALUE_BYTES: usize = 200;
 
 pub struct Printer {
@@ -77,12 +79,18 @@ impl Printer {
     }
 
     fn prose(&self, text: &str) -> String {
-        wrap(&printable(&clip(text.trim_end(), MAX_DETAIL_BYTES)), self.width.map_or(usize::MAX, |width| width - 1))
+        let shorten = |word| if str::len(word) > MAX_WORD_BYTES { clip(word, MAX_VALUE_BYTES) } else { word.into() };
+        let text = text.trim_end().split(' ').map(shorten).collect::<Vec<_>>().join(" ");
+        wrap(&printable(&clip(&text, MAX_DETAIL_BYTES)), self.width.map_or(usize::MAX, |width| width - 1))
     }
 
     fn source(&self, span: &Span, style: Style) -> Vec<String> {
         let place = format!("  on {} line {}", printable(span.file()), span.line());
-        let Some(excerpt) = Excerpt::of(span) else { return vec![format!("{place}, column {}", span.start().column)] };
+        let Some(mut excerpt) = Excerpt::of(span) else {
+            return vec![format!("{place}, column {}", span.start().column)];
+        };
+        // A span that ends with a line break marks nothing on the next line.
+        excerpt.lines.pop_if(|line| line.highlight.is_empty() && line.number > span.line());
         let context = excerpt.context.map(|header| format!(", in {}", printable(&header))).unwrap_or_default();
         let mut rows = vec![format!("{place}{context}:")];
         for Line { number, text, highlight } in &excerpt.lines {

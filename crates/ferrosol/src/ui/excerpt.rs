@@ -31,7 +31,7 @@ impl Excerpt {
             return None;
         }
         let first = span.line();
-        let last = span.source().line_of(span.range().end.saturating_sub(1)).clamp(first, first + MAX_LINES - 1);
+        let last = span.source().line_of(span.range().end).clamp(first, first + MAX_LINES - 1);
         Some(Self { lines: (first..=last).map(|number| line(span, number)).collect(), context: header_above(span) })
     }
 }

@@ -95,7 +95,8 @@ fn every_command_has_help_with_single_dashes() {
     }
     assert_eq!(folder.ok("help plan"), folder.ok("-h plan"));
     assert!(folder.ok("plan -help").contains("\n  -lock=false  "));
-    assert!(folder.ok("completions bash").contains(" -auto-approve "));
+    let script = folder.ok("completions bash");
+    assert!(script.contains("-auto-approve") && !script.contains("--auto-approve"));
 }
 
 #[test]

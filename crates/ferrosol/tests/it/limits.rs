@@ -40,6 +40,7 @@ fn oversized_inputs_get_a_short_error() {
             vec![output("templatefile(\"data\", {})"), file("${templatefile(\"data\", {})}".into())],
         ),
         ("state", vec![output("1"), ("terraform.tfstate", nested("{\"outputs\":", "1", "}"))]),
+        ("a long name", vec![output(&format!("var.{}", "a".repeat(DEEP)))]),
         ("count", vec![("main.tf", "resource \"terraform_data\" \"a\" { count = 1e12 }".into())]),
         ("exponent", vec![output("tostring(1e999999999)")]),
         ("squaring", vec![chain("1e100", "@ * @", 40)]),

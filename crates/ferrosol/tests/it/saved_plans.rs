@@ -58,6 +58,18 @@ fn a_plan_fits_one_workspace_and_one_lineage() {
 }
 
 #[test]
+fn a_plan_fits_one_backend() {
+    let folder = Folder::new(&[("main.tf", CONFIGURATION), ("backend.tf", "terraform {\n backend \"local\" {}\n}")]);
+    folder.ok("init -backend-config=path=one");
+    folder.ok("plan -out=p");
+    folder.ok("init -reconfigure -backend-config=path=two");
+    folder.fails("apply p", "another backend");
+    folder.ok("init -reconfigure -backend-config=path=one");
+    folder.ok("apply p");
+    assert!(folder.read("one").contains("terraform_data"));
+}
+
+#[test]
 fn a_failed_plan_can_be_shown_but_not_applied() {
     let folder = Folder::of(
         "resource \"terraform_data\" \"a\" { input = \"x\" }\noutput \"o\" { value = tonumber(terraform_data.a.input) }",

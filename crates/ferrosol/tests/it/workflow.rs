@@ -73,7 +73,7 @@ fn an_empty_folder_is_not_a_request_to_destroy() {
 #[test]
 fn events_tell_of_a_failed_provisioner() {
     let folder = Folder::of(
-        "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo 1; echo 2 >&2; exit 3\" }\n}",
+        "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo 1; echo; echo 2 >&2; exit 3\" }\n}",
     );
     let run = folder.run("apply -json -auto-approve");
     assert_eq!((run.status, run.stderr.as_str()), (Some(1), ""));
