@@ -9,7 +9,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::{InputValue, ROOT};
 use ferrosol_model::addr::{AbsInstance, Mode};
 use ferrosol_model::plan::{Importing, Schemas};
-use ferrosol_model::state::{Object, State};
+use ferrosol_model::state::{Object, Output, State};
 use ferrosol_value::Value;
 
 use crate::graph::{Binding, Dependencies, Kind, NodeId};
@@ -128,13 +128,16 @@ impl Engine {
             Err(diagnostics) => return (None, diagnostics),
         };
         let mut walk = Walk::new(self, &graph, &providers, Phase::Inspect);
-        walk.inputs = variables;
+        walk.inputs.clone_from(&variables);
         let (state, diagnostics) = match walk.ok(import_node(&walk, &state, &address)) {
             Ok(node) => import(walk, state, node, address, id).await,
             Err(Failed) => (None, walk.take_diagnostics()),
         };
         providers.close().await;
-        (state, diagnostics)
+        match state {
+            Some(state) => (Some(renew_outputs(self, state, variables).await), diagnostics),
+            None => (None, diagnostics),
+        }
     }
 }
 
@@ -187,4 +190,16 @@ async fn import(
     let state = imported.await.ok();
     walk.close_leases().await;
     (state, walk.take_diagnostics())
+}
+
+/// Stores each root output that the state's objects make known.
+async fn renew_outputs(engine: &Engine, mut state: State, variables: BTreeMap<String, InputValue>) -> State {
+    let Some(RootScope(walk)) = engine.inspect(state.clone(), variables).await.0 else { return state };
+    for (index, output) in walk.graph.module(ROOT).outputs.iter().enumerate().filter(|(_, it)| !it.ephemeral) {
+        let value = walk.value(walk.graph.output(ROOT, index), 0).filter(|it| it.is_wholly_known() && !it.is_null());
+        state
+            .outputs
+            .extend(value.map(|it| (Arc::clone(&output.name), Output::new(it.unmarked_deep(), output.sensitive))));
+    }
+    state
 }

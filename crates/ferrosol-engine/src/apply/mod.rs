@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex};
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::{InputValue, ROOT};
-use ferrosol_model::addr::{AbsInstance, Mode};
+use ferrosol_model::addr::{AbsInstance, AbsResource, Mode};
 use ferrosol_model::plan::{Action, Plan, PlanMode, ResourceChange};
-use ferrosol_model::state::{Output, State, StateUpdate};
+use ferrosol_model::state::{Output, ResourceState, State, StateUpdate};
 use ferrosol_value::Value;
 use foldhash::HashSet;
 
@@ -55,6 +55,8 @@ struct Applier {
     /// By node: it is deferred, or needs one that is.
     deferred: Vec<bool>,
     state: Mutex<State>,
+    /// The resources in which an operation has ended with no object.
+    tried: Mutex<HashSet<AbsResource>>,
     recorder: Option<Arc<dyn Recorder>>,
     /// Recording has failed, so nothing more may start.
     halted: AtomicBool,
@@ -115,6 +117,7 @@ impl Applier {
             live,
             deferred,
             state: Mutex::new(plan.prior_state.clone()),
+            tried: Mutex::default(),
             recorder: options.recorder,
             halted: AtomicBool::new(false),
         })
@@ -130,8 +133,12 @@ impl Applier {
             let nodes = graph.ids().filter(|node| plan.mode == PlanMode::Normal && self.selection.nodes[*node]);
             let operations = graph.nodes.len()..graph.nodes.len() + self.order.operations.len();
             let included = dag::closure(&self.order.needs, nodes.chain(operations), |_| true);
-            walk.run(&self, &self.order.needs, &included, |task| self.order.label(graph, plan, task)).await;
+            let complete =
+                walk.run(&self, &self.order.needs, &included, |task| self.order.label(graph, plan, task)).await;
             walk.close_leases().await;
+            if !complete && plan.mode == PlanMode::Normal {
+                self.list_untried_resources();
+            }
         }
         walk.providers.close().await;
 
@@ -158,6 +165,11 @@ impl Applier {
 
     /// Puts an update in the state, and waits until it is safe.
     async fn record(&self, update: StateUpdate) -> Outcome {
+        if let StateUpdate::Objects { addr, slots, .. } = &update
+            && slots.iter().all(|(_, object)| object.is_none())
+        {
+            lock(&self.tried).insert(addr.abs_resource());
+        }
         lock(&self.state).apply(update.clone());
         let Some(recorder) = &self.recorder else { return Ok(()) };
         let recorded = recorder.record(update).await;
@@ -205,8 +217,21 @@ impl Applier {
             return Ok(());
         }
         let value = Some(value.unmarked_deep().unknown_as_null()).filter(|value| !value.is_null());
-        let saved = value.map(|value| Output::new(value, output.sensitive));
+        let saved = value.map(|value| Output::new(ferrosol_value::msgpack::as_transmitted(&value), output.sensitive));
         self.record(StateUpdate::Output { name: Arc::clone(&output.name), output: saved }).await
+    }
+
+    /// After a failure, the peers' state lists each resource that was reached but never tried, with no instances.
+    fn list_untried_resources(&self) {
+        let (walk, tried) = (&self.walk, lock(&self.tried));
+        let mut state = lock(&self.state);
+        for node in walk.graph.ids().filter(|node| walk.graph.is_stored_resource(*node)) {
+            let Some(provider) = walk.graph.provider_of(node) else { continue };
+            for instances in walk.instances(node).unwrap_or_default().iter().filter(|it| !tried.contains(&it.address)) {
+                let empty = || ResourceState { provider: provider.address.clone(), instances: BTreeMap::new() };
+                state.resources.entry(instances.address.clone()).or_insert_with(empty);
+            }
+        }
     }
 
     /// After a destroy, drops the results of the data sources that no remaining object depends on.

@@ -19,8 +19,8 @@ const LINES_KEPT: usize = 20;
 
 pub struct Evaluated {
     command: Command,
-    /// An argument is sensitive or ephemeral, so neither the command nor its output may be shown.
-    is_secret: bool,
+    /// Set if an argument is `sensitive` or `ephemeral`: neither the command nor its output may be shown then.
+    secrecy: Option<&'static str>,
     is_quiet: bool,
 }
 
@@ -56,8 +56,12 @@ pub fn evaluate_command(provisioner: &Provisioner, scope: &Scope<'_>) -> Result<
         working_dir: text(working_dir).filter(|folder| !folder.is_empty()),
         environment: environment.filter_map(|(name, value)| Some((name.to_string(), text(value)?))).collect(),
     };
-    let is_secret = arguments.iter().any(|argument| argument.deep_marks().is_secret());
-    Ok(Some(Evaluated { command, is_secret, is_quiet: quiet.as_bool() == Some(true) }))
+    let secrecy = match (arguments.iter().any(Value::has_sensitive), arguments.iter().any(Value::has_ephemeral)) {
+        (true, true) => Some("sensitive, ephemeral"),
+        (true, false) => Some("sensitive"),
+        (false, ephemeral) => ephemeral.then_some("ephemeral"),
+    };
+    Ok(Some(Evaluated { command, secrecy, is_quiet: quiet.as_bool() == Some(true) }))
 }
 
 impl Applier {
@@ -85,28 +89,30 @@ impl Applier {
     async fn run_command(&self, instance: &Instance<'_>, evaluated: Option<Evaluated>) -> Result<(), String> {
         let engine = &self.walk.engine;
         let shell = engine.shell.as_ref().ok_or("Commands cannot be run here.")?;
-        let Evaluated { command, is_secret, is_quiet } = evaluated.ok_or("An argument is still unknown.")?;
+        let Evaluated { command, secrecy, is_quiet } = evaluated.ok_or("An argument is still unknown.")?;
         if command.command.is_empty() {
             return Err("The command is empty.".to_owned());
         }
-        let say = |line: &str| engine.observer.observe(Event::Output { address: &instance.address, line });
-        match (is_secret, is_quiet) {
-            (true, _) => say("(output suppressed due to sensitive or ephemeral value in config)"),
-            (_, true) => say("local-exec: Executing: Suppressed by quiet=true"),
-            _ => say(&format!("Executing: {}", quoted_words(&command))),
+        let hidden = secrecy.map(|kind| format!("(output suppressed due to {kind} value in config)"));
+        let say = |line: &str| {
+            engine
+                .observer
+                .observe(Event::Output { address: &instance.address, line: hidden.as_deref().unwrap_or(line) });
+        };
+        match is_quiet {
+            true => say("local-exec: Executing: Suppressed by quiet=true"),
+            false => say(&format!("Executing: {}", quoted_words(&command))),
         }
         let last_lines = Mutex::new(VecDeque::new());
         let output = |line: &str| {
-            if !is_secret {
-                say(line);
-                let mut last_lines = lock(&last_lines);
-                last_lines.push_back(line.to_owned());
-                if last_lines.len() > LINES_KEPT {
-                    last_lines.pop_front();
-                }
+            say(line);
+            let mut last_lines = lock(&last_lines);
+            last_lines.push_back(line.to_owned());
+            if last_lines.len() > LINES_KEPT {
+                last_lines.pop_front();
             }
         };
-        shell.run(&command, &output, &engine.interrupt).await.map_err(|ending| match is_secret {
+        shell.run(&command, &output, &engine.interrupt).await.map_err(|ending| match secrecy.is_some() {
             true => format!("The command failed: {ending}. It holds a sensitive value, so its output is not shown."),
             false => {
                 let output = lock(&last_lines).make_contiguous().join("\n");

@@ -81,7 +81,11 @@ impl Applier {
         let is_usable =
             |it: &provider::Object| it.value.as_entries().is_some() && instance.check_returned(&it.value).is_ok();
         let left = applied.map(|applied| applied.object).filter(is_usable);
-        let left = left.map(|left| Arc::new(instance.to_store(left, &prior.sensitive_paths, Some(prior))));
+        let left = left.map(|left| {
+            // A deposed object goes last without being told to.
+            let create_before_destroy = prior.create_before_destroy && instance.deposed.is_none();
+            Arc::new(Object { create_before_destroy, ..instance.to_store(left, &prior.sensitive_paths, Some(prior)) })
+        });
         (Some(left.unwrap_or_else(|| Arc::clone(prior))), Err(Failed))
     }
 

@@ -10,6 +10,8 @@ use crate::dag;
 pub struct Selection {
     /// The nodes to run. With each come all that it needs.
     pub nodes: Vec<bool>,
+    /// The nodes that are selected for their own sake, and the root outputs that read only such.
+    chosen: Vec<bool>,
     targets: Vec<Target>,
     excludes: Vec<Target>,
 }
@@ -43,24 +45,31 @@ impl Selection {
         let mut roots: Vec<_> = graph.ids().filter(is_root).collect();
         if !targets.is_empty() {
             let needed = dag::closure(&graph.needs, roots.iter().copied(), |_| true);
-            let is_covered = |node: &NodeId| {
-                let mut upstream = dependencies.upstream(*node).peekable();
-                upstream.peek().is_some() && upstream.all(|resource| needed[resource])
+            let reads_only = |node: NodeId, among: &[bool]| {
+                let mut upstream = dependencies.upstream(node).peekable();
+                upstream.peek().is_some() && upstream.all(|resource| among[resource])
             };
-            roots.extend(
-                (0..graph.module(ROOT).outputs.len()).map(|index| graph.output(ROOT, index)).filter(is_covered),
-            );
+            for output in (0..graph.module(ROOT).outputs.len()).map(|index| graph.output(ROOT, index)) {
+                roots.extend(reads_only(output, &needed).then_some(output));
+                chosen[output] = reads_only(output, &chosen);
+            }
         }
         let nodes = dag::closure(&graph.needs, roots, |_| true);
-        let mut selection = Self { nodes, targets: targets.to_vec(), excludes: excludes.to_vec() };
+        let mut selection = Self { nodes, chosen, targets: targets.to_vec(), excludes: excludes.to_vec() };
         if destroying.is_some() && !(targets.is_empty() && excludes.is_empty()) {
             // What is only evaluated for a provider's sake must not be destroyed.
-            let spared =
-                resources().filter(|(node, _)| !chosen[*node]).filter_map(|(node, _)| graph.resources[&node].stored);
+            let spared = resources()
+                .filter(|(node, _)| !selection.chosen[*node])
+                .filter_map(|(node, _)| graph.resources[&node].stored);
             let spared = spared.flat_map(|stored| &graph.stored[stored].resources);
             selection.excludes.extend(spared.cloned().map(Target::Resource));
         }
         selection
+    }
+
+    /// Whether a destroy takes this resource or root output.
+    pub fn destroys(&self, node: NodeId) -> bool {
+        self.chosen[node]
     }
 
     pub fn is_partial(&self) -> bool {

@@ -11,6 +11,7 @@ use ferrosol_model::plan::{Action, ActionReason};
 use ferrosol_model::state::Object;
 use ferrosol_provider as provider;
 use ferrosol_provider::{Deferred, PlanRequest, Planned};
+use ferrosol_value::msgpack::as_transmitted;
 use ferrosol_value::{Path, Value};
 
 use super::{Instance, describe, first_name, marked};
@@ -61,7 +62,7 @@ impl Instance<'_> {
         if !prior.tainted {
             // The new object is made from the configuration as written, ignored arguments included.
             let absent = provider::Object::with(self.null(), diff.planned.private, diff.planned.identity);
-            let written = config.unmarked_deep();
+            let written = as_transmitted(&config.unmarked_deep());
             let proposed = proposed_new(self.block(), &absent.value, &written);
             let mut reply = self.provider.plan(self.plan_request(absent, written, proposed)).await;
             reply.diagnostics.retain(provider::Diagnostic::is_error);
@@ -86,8 +87,9 @@ impl Instance<'_> {
         let before = prior.map_or_else(|| self.null(), |prior| marked(self.schema, prior));
         let prior = prior.map_or_else(|| provider::Object::new(self.null()), |prior| self.for_provider(prior));
         let prior_value = prior.value.clone();
-        let config = self
-            .ignore_changes(&prior_value, marked_config.unmarked_deep(), || ignore_all_changes(block, &prior_value));
+        let config = self.ignore_changes(&prior_value, as_transmitted(&marked_config.unmarked_deep()), || {
+            ignore_all_changes(block, &prior_value)
+        });
         let proposed = proposed_new(block, &prior_value, &config);
 
         let mut request = self.plan_request(prior, config.clone(), proposed.clone());

@@ -160,7 +160,8 @@ impl Instance<'_> {
         (request.provider_meta, request.deferral_allowed) = (self.provider_meta.clone(), self.walk.allows_deferral);
         let timer = self.start(Activity::Refresh, Some(&shown));
         let reply = self.provider.read(request).await;
-        timer.finish(Some(&shown), reply.has_errors());
+        let now = reply.value.as_ref().map(|read| self.mark(&read.object.value, &object.sensitive_paths));
+        timer.finish(now.as_ref(), reply.has_errors());
 
         let mut read = self.accept(reply, &[&shown])?;
         if self.check_deferral(read.deferred)?.is_some() {

@@ -142,7 +142,7 @@ impl Planner {
         for (name, stored) in &prior.outputs {
             let goes = root
                 .output(name)
-                .map_or(!selection.is_partial(), |it| is_destroy && selection.nodes[graph.output(ROOT, it)]);
+                .map_or(!selection.is_partial(), |it| is_destroy && selection.destroys(graph.output(ROOT, it)));
             if goes {
                 let (before, sensitive) = (stored.value.clone(), stored.sensitive);
                 changes.insert(
@@ -210,6 +210,7 @@ impl Planner {
 
 /// Null is a value like any other, but it is never stored: so the action comes from what is present.
 fn output_change(stored: Option<&Output>, after: Value, sensitive: bool) -> OutputChange {
+    let after = ferrosol_value::msgpack::as_transmitted(&after);
     let action = match stored {
         None if after.is_null() => Action::NoOp,
         None => Action::Create,
@@ -217,6 +218,7 @@ fn output_change(stored: Option<&Output>, after: Value, sensitive: bool) -> Outp
         Some(_) => Action::Update,
     };
     let before = stored.map_or(Value::NULL, |stored| stored.value.clone());
+    let after = if after.is_null() { Value::NULL } else { after };
     OutputChange { action, before, after, sensitive: sensitive || stored.is_some_and(|stored| stored.sensitive) }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ferrosol_hcl::{Diagnostics, Severity};
 use ferrosol_model::addr::ModuleInstance;
 use ferrosol_model::plan::{Action, ActionReason, PlanMode};
+use ferrosol_provider as provider;
 use ferrosol_value::Value;
 use foldhash::HashSet;
 
@@ -112,7 +113,11 @@ impl Planner {
                     entry.deferral = self.deferral(place, Some(deferred));
                     reason = Some(ActionReason::ReadBecauseDependencyPending);
                 }
-                (Err(errors), Some(check)) => walk.fail_check_read(place, check, errors),
+                (Err(errors), Some(check)) => {
+                    walk.fail_check_read(place, check, errors);
+                    let unread = provider::Object::new(value.unmarked_deep());
+                    entry.prior = Some(Some(Arc::new(instance.to_store(unread, &config.sensitive_paths(), None))));
+                }
                 (Err(errors), None) => return Err(errors),
             }
         }

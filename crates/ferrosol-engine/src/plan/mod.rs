@@ -72,6 +72,7 @@ impl Engine {
     ) -> Result<(Plan, RootScope), Diagnostics> {
         self.check_request(&options).into_result(())?;
         self.check_variables(&options).into_result(())?;
+        state.resources.retain(|_, resource| !resource.instances.is_empty());
         let moves = Moves::apply(&self.config, &mut state, diagnostics)?;
         let (graph, mut providers) = self.prepare(&state).await?;
         let dependencies = Dependencies::of(&graph);

@@ -7,12 +7,12 @@ use ferrosol_change::Block;
 use ferrosol_eval::{Body, Reference, Subject};
 use ferrosol_hcl::{Key, TraversalStep};
 use ferrosol_lang::{ModuleId, ROOT};
-use ferrosol_model::addr::{InstanceKey, ModuleInstance};
+use ferrosol_model::addr::{InstanceKey, Mode, ModuleInstance};
 use ferrosol_model::plan::{Action, Plan, PlanMode, RelevantAttribute};
 use ferrosol_value::{Path, PathStep, Type};
 use foldhash::HashSet;
 
-use super::Planner;
+use super::{Entry, Planner};
 use crate::graph::{Binding, Kind, NodeId, inner_steps, key_of, literal_key};
 use crate::walk::Walk;
 
@@ -31,7 +31,16 @@ impl Planner {
         let (walk, graph) = (&*self.walk, &self.walk.graph);
         let mut search = Search { walk, pending: Vec::new(), seen: HashSet::default(), found: BTreeMap::new() };
         let mut last = None;
-        for (node, entry) in self.all_entries().filter(|(_, it)| it.action() != Action::NoOp && it.deferral.is_none()) {
+        let is_dropped = |node: NodeId, entry: &Entry| {
+            let is_destroyed = plan.mode == PlanMode::Destroy && self.setting.selection.destroys(node);
+            is_destroyed
+                && entry.address.resource.mode == Mode::Data
+                && plan.prior_state.current(&entry.address).is_some()
+        };
+        let changes = |(node, it): &(NodeId, &Entry)| {
+            it.action() != Action::NoOp && it.deferral.is_none() || is_dropped(*node, it)
+        };
+        for (node, entry) in self.all_entries().filter(changes) {
             if let Some(resource) = graph.declared(node).filter(|_| last != Some((node, &entry.address.module))) {
                 search.add(graph.nodes[node].module, &entry.address.module, resource.body.references(), Some(node));
             }

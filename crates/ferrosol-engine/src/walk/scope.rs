@@ -52,11 +52,11 @@ impl Walk {
             Value::object(wanted.clone().map(|index| (Arc::clone(&outputs[index].name), value(index))))
         };
         let frames = &self.frames(child)[call.frames.clone()];
+        let declared = |index: usize| outputs[index].constraint.as_ref().map(|it| it.ty().without_optional());
+        let types =
+            wanted.clone().map(|index| (Arc::clone(&outputs[index].name), declared(index).unwrap_or(Type::Dynamic)));
+        let ty = Type::object(types);
         if self.phase == Phase::Validate {
-            let declared = |index: usize| outputs[index].constraint.as_ref().map(|it| it.ty().without_optional());
-            let types =
-                wanted.map(|index| (Arc::clone(&outputs[index].name), declared(index).unwrap_or(Type::Dynamic)));
-            let ty = Type::object(types);
             return Value::unknown(match call.shape {
                 Shape::Single => ty,
                 Shape::Tuple => Type::list(ty),
@@ -66,8 +66,15 @@ impl Walk {
         if frames.first().is_some_and(|frame| frame.repeat.key.is_none()) {
             return Value::DYNAMIC;
         }
-        call.shape
-            .assemble(frames.iter().zip(call.frames.clone()).map(|(it, frame)| (it.repeat.key(), instance(frame))))
+        let instances = frames.iter().zip(call.frames.clone()).map(|(it, frame)| (it.repeat.key(), instance(frame)));
+        let value = call.shape.assemble(instances);
+        // Instances make a list or map if every output declares its type, as in a module with no outputs.
+        let is_typed = (0..outputs.len()).all(|index| declared(index).is_some_and(|ty| !ty.has_dynamic()));
+        match call.shape {
+            Shape::Tuple if is_typed => value.convert(&Type::list(ty)).unwrap_or(value),
+            Shape::Object if is_typed => value.convert(&Type::map(ty)).unwrap_or(value),
+            _ => value,
+        }
     }
 }
 

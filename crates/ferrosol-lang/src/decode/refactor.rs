@@ -137,10 +137,11 @@ impl Decoder {
         let mut seen = HashMap::new();
         for block in blocks {
             let (content, _) = block.body.partial_content(&IMPORT, &mut Diagnostics::new());
-            let Some(to) = content.attribute("to").and_then(|attribute| target(&attribute.expr).ok()) else { continue };
+            let to = content.attribute("to").and_then(|it| Some((target(&it.expr).ok()?, it.expr.span.clone())));
+            let Some((to, at)) = to else { continue };
             if let Some(first) = seen.insert(to.clone(), &block.span) {
                 let detail = format!("{to} is already imported at {first}.");
-                self.error(&block.span, "Duplicate import configuration", detail);
+                self.error(&at, "Duplicate import configuration", detail);
             }
         }
     }

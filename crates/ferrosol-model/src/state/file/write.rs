@@ -37,8 +37,8 @@ pub(super) fn state(state: &State) -> Result<Vec<u8>, StateError> {
     Ok(json.out)
 }
 
-fn is_stored((addr, resource): &(&AbsResource, &ResourceState)) -> bool {
-    addr.resource.mode != Mode::Ephemeral && resource.instances.values().any(|instance| !instance.is_empty())
+fn is_stored((addr, _): &(&AbsResource, &ResourceState)) -> bool {
+    addr.resource.mode != Mode::Ephemeral
 }
 
 fn resources(json: &mut Writer, state: &State) -> Result<(), StateError> {
@@ -66,7 +66,8 @@ fn resources(json: &mut Writer, state: &State) -> Result<(), StateError> {
         json.key("mode").string(addr.resource.mode.as_str());
         json.key("type").string(&addr.resource.type_name);
         json.key("name").string(&addr.resource.name);
-        if present(resource).any(|(_, instance)| instance.provider_key.is_none()) {
+        if present(resource).next().is_none() || present(resource).any(|(_, instance)| instance.provider_key.is_none())
+        {
             json.key("provider").string(&resource.provider.to_string());
         }
         json.key("instances").open(b'[');

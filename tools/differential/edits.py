@@ -1,0 +1,144 @@
+#!/usr/bin/env python3
+"""Runs seeded sequences of edits on Ferrosol and on Terraform, and compares their plans and states.
+
+Each step gives both engines the same files and the same state; the next step goes on from each one's state in turn.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from projects import Project
+
+STEPS = 6
+RANDOM_TEXT = re.compile(r'[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<="deposed": ")[0-9a-f]{8}')
+ENGINE_SPECIFIC = {"terraform_version", "format_version", "timestamp", "serial", "lineage", "check_results"}
+UNORDERED = {"relevant_attributes", "checks", "instances", "sensitive_attributes", "child_modules", "dependencies",
+             "depends_on"}
+
+
+@dataclass
+class Outcome:
+    plan: Any = None
+    state: str = ""
+    applied: bool = False
+    errors: str = ""
+
+
+def normalise(value: Any) -> Any:
+    if isinstance(value, list):
+        return [normalise(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {key: normalise(item) for key, item in value.items()
+            if key not in ENGINE_SPECIFIC and not key.startswith("ferrosol_")}
+    return {key: sorted(item, key=lambda each: json.dumps(each, sort_keys=True)) if key in UNORDERED else item
+            for key, item in kept.items()}
+
+
+def differences(theirs: Any, ours: Any, path: str) -> Iterator[str]:
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        for key in sorted(theirs.keys() | ours.keys()):
+            yield from differences(theirs.get(key, "(absent)"), ours.get(key, "(absent)"), f"{path}.{key}")
+    elif isinstance(theirs, list) and isinstance(ours, list) and len(theirs) == len(ours):
+        for index, (one, other) in enumerate(zip(theirs, ours, strict=True)):
+            name = one.get("address", one.get("name", index)) if isinstance(one, dict) else index
+            yield from differences(one, other, f"{path}[{name}]")
+    elif theirs != ours:
+        if isinstance(theirs, list) and isinstance(ours, list):
+            theirs, ours = [it for it in theirs if it not in ours], [it for it in ours if it not in theirs]
+        yield f"{path}: terraform {json.dumps(theirs)[:300]}, ferrosol {json.dumps(ours)[:300]}"
+
+
+def run_step(engine: str, folder: Path, flags: list[str]) -> Outcome:
+    def call(*args: str) -> "subprocess.CompletedProcess[str]":
+        environment = {**os.environ, "CHECKPOINT_DISABLE": "1", "TF_INPUT": "0"}
+        return subprocess.run([engine, args[0], "-no-color", *args[1:]], cwd=folder, env=environment, text=True,
+                              capture_output=True, timeout=120, check=False)
+
+    planned = call("plan", "-out=step.plan", *flags)
+    if planned.returncode:
+        return Outcome(errors=planned.stderr)
+    plan = normalise(json.loads(call("show", "-json", "step.plan").stdout))
+    applied = call("apply", "step.plan")
+    state = folder / "terraform.tfstate"
+    return Outcome(plan, state.read_text() if state.exists() else "", applied.returncode == 0, applied.stderr)
+
+
+def comparable(state: str, earlier: str) -> Any:
+    """The state with the same stand-in for each id that is new."""
+    return normalise(json.loads(RANDOM_TEXT.sub(lambda it: it[0] if it[0] in earlier else "new", state) or "{}"))
+
+
+def judge(theirs: Outcome, ours: Outcome, earlier: str) -> tuple[str, list[str]]:
+    """A verdict, and the differences that it leaves unexplained."""
+    if "Error: Cycle" in theirs.errors and ours.plan:
+        return "terraform finds a cycle where ferrosol finds an order", []
+    if not theirs.plan and not ours.plan:
+        return "both refuse", []
+    if not theirs.plan or not ours.plan:
+        return "different", [f"only one plans:\n{theirs.errors}{ours.errors}"]
+    found = list(differences(theirs.plan, ours.plan, "plan"))
+    if theirs.applied != ours.applied:
+        found.append(f"only one applies:\n{theirs.errors}{ours.errors}")
+    found += differences(comparable(theirs.state, earlier), comparable(ours.state, earlier), "state")
+    return "different" if found else "same" if ours.applied else "same, with a failed apply", found
+
+
+def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[str]) -> list[str]:
+    project, state = Project(random.Random(seed)), ""
+    for step in range(STEPS):
+        flags = ["-destroy"] if step == STEPS - 1 else project.flags() if step else []
+        calls = [{"Key": it.name, "Source": "./child", "Dir": "child"} for it in project.root.blocks if it.kind == "module"]
+        manifest = json.dumps({"Modules": [{"Key": "", "Source": "", "Dir": "."}, *calls]})
+        files = project.files() | {".terraform/modules/modules.json": manifest, "terraform.tfstate": state,
+                                   "earlier.tfstate": state}
+        folders = [root / "terraform", root / "ferrosol"]
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+            for name, text in files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_text(text)
+        theirs, ours = (run_step(engine, folder, flags) for engine, folder in zip(engines, folders, strict=True))
+        verdict, found = judge(theirs, ours, state)
+        verdicts[verdict] += 1
+        if found:
+            return [f"seed {seed}, step {step} {' '.join(flags)}, kept in {root}", *found]
+        state = (theirs.state if step % 2 else "") or ours.state or state
+        if step < STEPS - 2:
+            project.edit()
+    return []
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--engine", default="target/release/ferrosol")
+    parser.add_argument("--seed", type=int, default=1, help="that of the first sequence")
+    parser.add_argument("--sequences", type=int, default=20)
+    parser.add_argument("--show", type=int, default=4, help="differences shown for each sequence")
+    options = parser.parse_args()
+
+    verdicts: Counter[str] = Counter()
+    for seed in range(options.seed, options.seed + options.sequences):
+        root = Path(tempfile.mkdtemp(prefix=f"edits-{seed}-"))
+        if found := run_sequence(seed, ["terraform", os.path.abspath(options.engine)], root, verdicts):
+            print("\n    ".join(found[:options.show + 1]), flush=True)
+        else:
+            shutil.rmtree(root)
+    print(f"edits: {options.sequences} sequences; steps: " + "; ".join(f"{n} {it}" for it, n in verdicts.most_common()))
+    return 1 if verdicts["different"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,202 @@
+"""Random projects of built-in resources, and the small edits that people make to them from day to day."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+REPETITIONS = ["", "", "", "count = 0", "count = 1", "count = 2", 'for_each = toset(["a"])',
+               'for_each = toset(["a", "b"])']
+REMOTE_STATE = '{"version": 4, "terraform_version": "1.5.0", "serial": 1, "lineage": "x", "outputs": {}}'
+
+
+def keys_of(repetition: str) -> list[str]:
+    if repetition.startswith("count"):
+        return [f"[{index}]" for index in range(int(repetition[-1]))]
+    return [f'["{key}"]' for key in "ab" if f'"{key}"' in repetition] if repetition else [""]
+
+
+@dataclass(eq=False)
+class Block:
+    """A resource, a data source, or the call of the child module."""
+
+    kind: str
+    name: str
+    repetition: str = ""
+    label: int = 0
+    generation: int = 0
+    reads: dict["Block", str] = field(default_factory=dict)  # how each block that it depends on is mentioned
+    switches: set[str] = field(default_factory=set)
+
+    @property
+    def address(self) -> str:
+        prefix = {"resource": "terraform_data", "data": "data.terraform_remote_state", "module": "module"}[self.kind]
+        return f"{prefix}.{self.name}"
+
+    def expression(self, style: str) -> str:
+        attribute = {"resource": "input" if style == "argument" else "id", "data": "backend", "module": "out"}[self.kind]
+        keys = keys_of(self.repetition)
+        if style == "local":
+            return f"local.{self.name}"
+        if not self.repetition or (keys and style in ("first", "argument")):
+            return f"{self.address}{keys[0]}.{attribute}"
+        return f"[for each in {self.address} : each.{attribute}]"
+
+    def mentions(self, *styles: str) -> list[str]:
+        return [block.expression(style) for block, style in self.reads.items() if style in styles]
+
+    def text(self, in_child: bool) -> str:
+        inputs = [str(self.label), *self.mentions("all", "first", "argument", "local")]
+        inputs += ["var.in"] if in_child and "variable" in self.switches else []
+        inputs += ['sensitive("s")'] if "sensitive" in self.switches else []
+        value = f"[{', '.join(inputs)}]"
+        waits = [block.address for block, style in self.reads.items() if style == "depends_on"]
+        lines = [self.repetition, f"depends_on = [{', '.join(waits)}]" if waits else ""]
+        if self.kind == "module":
+            head = f'module "{self.name}"'
+            lines += ['source = "./child"', f"in = {value}"]
+        elif self.kind == "data":
+            head = f'data "terraform_remote_state" "{self.name}"'
+            lines += ['backend = "local"', 'config = { path = "remote.json" }', f"defaults = {{ v = {value} }}"]
+        else:
+            head = f'resource "terraform_data" "{self.name}"'
+            triggers = ", ".join([str(self.generation), *self.mentions("replaces")])
+            lines += [f"input = {value}", f"triggers_replace = [{triggers}]", *self.lifecycle()]
+        body = "".join(f"  {line}\n" for line in lines if line)
+        return f"{head} {{\n{body}}}\nlocals {{\n  {self.name} = {self.expression('first')}\n}}\n"
+
+    def lifecycle(self) -> list[str]:
+        triggers = [it.address for it, style in self.reads.items() if style == "trigger" and it.kind == "resource"]
+        settings = {
+            "creates_first": "create_before_destroy = true",
+            "ignores": "ignore_changes = [input]",
+            "checked": 'postcondition {\ncondition = self.id != ""\nerror_message = "No id."\n}',
+        }
+        provisioners = {
+            "fails": 'provisioner "local-exec" { command = "exit 1" }',
+            "fails_to_go": 'provisioner "local-exec" {\nwhen = destroy\ncommand = "exit 1"\n}',
+        }
+        inner = [line for switch, line in settings.items() if switch in self.switches]
+        inner += [f"replace_triggered_by = [{', '.join(triggers)}]"] if triggers else []
+        return ["lifecycle {", *inner, "}", *(line for switch, line in provisioners.items() if switch in self.switches)]
+
+    def reaches(self, other: "Block") -> bool:
+        return self is other or any(block.reaches(other) for block in self.reads)
+
+
+@dataclass
+class Module:
+    blocks: list[Block] = field(default_factory=list)
+    outputs: list[Block] = field(default_factory=list)
+    refactoring: list[str] = field(default_factory=list)
+
+    def text(self, is_child: bool) -> str:
+        values = [block.expression("all") for block in self.outputs]
+        if is_child:
+            outputs = f'variable "in" {{}}\noutput "out" {{\n  value = [{", ".join(values)}]\n}}\n'
+        else:
+            outputs = "".join(f'output "{block.name}" {{\n  value = {value}\n}}\n'
+                              for block, value in zip(self.outputs, values, strict=True))
+        return "".join(block.text(is_child) for block in self.blocks) + outputs + "".join(self.refactoring)
+
+
+class Project:
+    def __init__(self, chance: random.Random) -> None:
+        self.chance, self.names = chance, 0
+        self.root, self.child = Module(), Module()
+        self.root.blocks.append(Block("module", "m", chance.choice(REPETITIONS)))
+        for module in (self.root, self.root, self.root, self.child, self.child):
+            self.add(module)
+        for _ in range(5):
+            chance.choice([self.refer, self.refer, self.switch, self.show])(self.pick_module())
+
+    def files(self) -> dict[str, str]:
+        return {"main.tf": self.root.text(False), "child/main.tf": self.child.text(True), "remote.json": REMOTE_STATE}
+
+    def pick_module(self) -> Module:
+        return self.chance.choice([self.root, self.root, self.child])
+
+    def fresh_name(self) -> str:
+        self.names += 1
+        return f"{self.chance.choice('axz')}{self.names}"
+
+    def edit(self) -> None:
+        edits: list[Callable[[Module], None]] = [
+            self.add, self.drop, self.rename, self.repeat, self.refer, self.reverse, self.switch, self.switch,
+            self.relabel, self.regenerate, self.regenerate, self.show,
+        ]
+        for module in (self.root, self.child):
+            module.refactoring.clear()
+            for block in module.blocks:
+                block.switches -= {self.chance.choice(["fails", "fails_to_go"])}
+        for _ in range(self.chance.randint(1, 3)):
+            module = self.pick_module()
+            (self.chance.choice(edits) if module.blocks else self.add)(module)
+
+    def flags(self) -> list[str]:
+        block = self.chance.choice(self.root.blocks)
+        instance = block.address + self.chance.choice([*keys_of(block.repetition), ""])
+        replace = [f"-replace={instance}"] if block.kind == "resource" else []
+        target = f"-target={instance}"
+        rare = [replace, [target], ["-refresh=false"], ["-refresh-only"], ["-destroy", target]]
+        return self.chance.choice(rare) if self.chance.random() < 0.25 else []
+
+    def add(self, module: Module) -> None:
+        block = Block(self.chance.choice(["resource"] * 5 + ["data"]), self.fresh_name(), self.chance.choice(REPETITIONS))
+        block.switches |= {"variable"} if self.chance.random() < 0.5 else set()
+        if module.blocks and self.chance.random() < 0.7:
+            self.link(block, self.chance.choice(module.blocks))
+        module.blocks.append(block)
+
+    def drop(self, module: Module) -> None:
+        block = self.chance.choice(module.blocks)
+        if block.kind == "module":
+            return
+        module.blocks.remove(block)
+        module.outputs = [each for each in module.outputs if each is not block]
+        for other in module.blocks:
+            other.reads.pop(block, None)
+        if block.kind == "resource" and self.chance.random() < 0.25:
+            module.refactoring.append(f"removed {{\nfrom = {block.address}\nlifecycle {{ destroy = false }}\n}}\n")
+
+    def rename(self, module: Module) -> None:
+        block = self.chance.choice(module.blocks)
+        before, block.name = block.address, self.fresh_name()
+        if block.kind != "data" and self.chance.random() < 0.6:
+            module.refactoring.append(f"moved {{\nfrom = {before}\nto = {block.address}\n}}\n")
+
+    def repeat(self, module: Module) -> None:
+        block = self.chance.choice(module.blocks)
+        before, block.repetition = keys_of(block.repetition), self.chance.choice(REPETITIONS)
+        after = keys_of(block.repetition)
+        if block.kind != "data" and before and after and before[0] not in after and self.chance.random() < 0.4:
+            ends = f"from = {block.address}{before[0]}\nto = {block.address}{after[-1]}"
+            module.refactoring.append(f"moved {{\n{ends}\n}}\n")
+
+    def link(self, reader: Block, read: Block) -> None:
+        styles = ["all", "first", "argument", "local", "depends_on", "replaces", "replaces", "trigger"]
+        if not read.reaches(reader):
+            reader.reads[read] = self.chance.choice(styles)
+
+    def refer(self, module: Module) -> None:
+        self.link(self.chance.choice(module.blocks), self.chance.choice(module.blocks))
+
+    def reverse(self, module: Module) -> None:
+        block = self.chance.choice(module.blocks)
+        if block.reads:
+            other = self.chance.choice(list(block.reads))
+            del block.reads[other]
+            self.link(other, block)
+
+    def switch(self, module: Module) -> None:
+        switches = ["creates_first"] * 4 + ["fails", "fails", "fails_to_go", "ignores", "checked", "sensitive"]
+        self.chance.choice(module.blocks).switches ^= {self.chance.choice(switches)}
+
+    def relabel(self, module: Module) -> None:
+        self.chance.choice(module.blocks).label += 1
+
+    def regenerate(self, module: Module) -> None:
+        self.chance.choice(module.blocks).generation += 1
+
+    def show(self, module: Module) -> None:
+        block = self.chance.choice(module.blocks)
+        module.outputs = [it for it in module.outputs if it is not block] + [block] * (block not in module.outputs)
