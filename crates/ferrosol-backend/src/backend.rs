@@ -172,10 +172,12 @@ impl Backend {
                 let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
                 real(this.path_of(workspace)) == real(that.path_of(other_workspace))
             }
-            _ => {
-                self.kind == other.kind && self.store(workspace)?.location() == other.store(other_workspace)?.location()
-            }
+            _ => self.kind == other.kind && self.location(workspace)? == other.location(other_workspace)?,
         })
+    }
+
+    pub(crate) fn location(&self, workspace: &str) -> Result<String, Diagnostic> {
+        Ok(self.store(workspace)?.location())
     }
 
     fn service(&self) -> &dyn Service {

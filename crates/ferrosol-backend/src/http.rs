@@ -97,7 +97,9 @@ fn client(settings: &Settings) -> Result<Client, Failure> {
             // After these, the request is repeated as a GET, whose success would pass for a stored state.
             let keeps_method =
                 matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-            if keeps_method && attempt.previous().len() < 10 { attempt.follow() } else { attempt.stop() }
+            // Another host must not get the configured headers.
+            let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+            if keeps_method && stays && attempt.previous().len() < 10 { attempt.follow() } else { attempt.stop() }
         }));
     if let Some(pem) = text(settings, "client_ca_certificate_pem") {
         let roots = Certificate::from_pem_bundle(pem.as_bytes()).ok().filter(|roots| !roots.is_empty());
@@ -134,7 +136,7 @@ fn headers(settings: &Settings) -> Result<HeaderMap, Failure> {
 fn refusal(reply: &Reply) -> Failure {
     let advice = match reply.status.as_u16() {
         401 | 403 => "; check the credentials",
-        301..=303 => "; use the address that it redirects to",
+        301..=308 => "; use the address that it redirects to",
         _ => "",
     };
     format!("the server answered {}{advice}", reply.status)

@@ -80,26 +80,28 @@ impl Migration<'_> {
         if offered.lineage == present.lineage && offered.same_content(&present) {
             return Ok(false);
         }
-        let (from, mut to) = (self.open(&self.from, source)?, self.open(self.to, destination)?);
-        let state = from.state().cloned().unwrap_or_default();
-        let effect = match to.state().filter(|present| !present.is_empty()) {
-            Some(present) => {
-                format!("Copying it to {} would replace the one there, {}", to.location(), summary(present))
-            }
-            None => format!("There is none at {}", to.location()),
+        // No lock is held while the user thinks, so that an interrupt leaves none behind.
+        let (old_place, new_place) = (self.from.location(source)?, self.to.location(destination)?);
+        let effect = match present.is_empty() {
+            true => format!("There is none at {new_place}"),
+            false => format!("Copying it to {new_place} would replace the one there, {}", summary(&present)),
         };
         let question = format!(
-            "Do you want to copy existing state to the new backend?\nWorkspace {source:?} has a state at {}, {}.\n\
-             {effect}.",
-            from.location(),
-            summary(&state),
+            "Do you want to copy existing state to the new backend?\n\
+             Workspace {source:?} has a state at {old_place}, {}.\n{effect}.",
+            summary(&offered),
         );
-        let copies = self.confirm(&question)?;
-        if copies {
-            to.replace(state)?;
-            self.dialogue.say(&format!("Copied the state of workspace {source:?} to {}.", to.location()));
+        if !self.confirm(&question)? {
+            return Ok(false);
         }
-        to.close().and(from.close()).map(|()| copies)
+        let (from, mut to) = (self.open(&self.from, source)?, self.open(self.to, destination)?);
+        if !to.state().is_none_or(|now| now.same_content(&present)) {
+            let detail = format!("Another run has just written the state at {new_place}, so it was not replaced.");
+            return Err(Diagnostic::error("The state has changed", detail).with_hint("Run `ferrosol init` again."));
+        }
+        to.replace(from.state().cloned().unwrap_or(offered))?;
+        self.dialogue.say(&format!("Copied the state of workspace {source:?} to {new_place}."));
+        to.close().and(from.close()).map(|()| true)
     }
 
     fn read(&self, backend: &Backend, workspace: &str) -> Result<State, Diagnostic> {

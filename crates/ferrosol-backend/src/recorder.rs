@@ -307,9 +307,9 @@ impl Keeper {
 /// Syncs the journal and answers the updates that were waiting for it.
 fn sync(shared: &Shared) {
     let mut inner = shared.lock();
-    let (waiting, file) = (std::mem::take(&mut inner.unsynced), inner.journal.as_ref().map(Journal::file));
+    let (waiting, syncer) = (std::mem::take(&mut inner.unsynced), inner.journal.as_mut().map(Journal::syncer));
     drop(inner);
-    let failure = file.and_then(|file| file.sync().err()).and_then(|failure| {
+    let failure = syncer.and_then(|sync| sync().err()).and_then(|failure| {
         let mut inner = shared.lock();
         inner.break_journal(&failure);
         inner.failure.clone()

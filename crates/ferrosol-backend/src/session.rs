@@ -20,6 +20,8 @@ pub struct Session {
     /// Where a state goes when it cannot be stored.
     pub(crate) rescue_path: PathBuf,
     stored: Option<State>,
+    /// Of the stored bytes.
+    checksum: u32,
     /// Whether the state was read with a fallback method, so that it must be written even if unchanged.
     needs_new_key: bool,
     backed_up: bool,
@@ -46,6 +48,7 @@ impl Session {
             journal_path,
             rescue_path: "errored.tfstate".into(),
             stored: None,
+            checksum: 0,
             needs_new_key: false,
             backed_up: false,
             notices: Diagnostics::new(),
@@ -81,7 +84,7 @@ impl Session {
 
     /// Reads only what is stored.
     pub(crate) fn peek(mut self) -> Result<Option<State>, Diagnostic> {
-        self.load().map(|_| self.stored.take())
+        self.load().map(|()| self.stored.take())
     }
 
     /// The stored state, if there is one.
@@ -119,23 +122,36 @@ impl Session {
     }
 
     /// Gives the state its lineage and serial, if it needs storing.
-    pub(crate) fn successor(&self, mut state: State) -> Option<State> {
+    pub(crate) fn successor(&self, state: State) -> Option<State> {
         let Some(stored) = &self.stored else {
             return Some(State { lineage: new_lineage(), serial: 1, ..state });
         };
-        let changed = !stored.same_content(&state);
-        state.lineage = if stored.lineage.is_empty() { new_lineage() } else { stored.lineage.clone() };
-        state.serial = stored.serial.saturating_add(changed.into());
-        (changed || self.needs_new_key || self.store.writes_elsewhere()).then_some(state)
+        if stored.same_content(&state) {
+            let rewrites = self.needs_new_key || self.store.writes_elsewhere() || self.is_untidy(stored);
+            return rewrites.then(|| stored.clone());
+        }
+        let lineage = if stored.lineage.is_empty() { new_lineage() } else { stored.lineage.clone() };
+        Some(State { lineage, serial: stored.serial.saturating_add(1), ..state })
+    }
+
+    /// Like Terraform, an apply that changes nothing still leaves a local file in today's form.
+    fn is_untidy(&self, stored: &State) -> bool {
+        self.store.is_local()
+            && !self.protection.encrypts()
+            && stored.to_bytes().is_ok_and(|bytes| crc32fast::hash(&bytes) != self.checksum)
     }
 
     pub(crate) fn write(&mut self, state: &State, announce: Announce<'_>) -> Result<(), Failure> {
         let bytes = self.encode(state)?;
-        announce(&Mark { checksum: Some(crc32fast::hash(&bytes)), ..mark_of(Some(state)) })?;
-        self.back_up()?;
+        let checksum = crc32fast::hash(&bytes);
+        announce(&Mark { checksum: Some(checksum), ..mark_of(Some(state)) })?;
+        let is_same = |stored: &State| stored.serial == state.serial && stored.same_content(state);
+        if self.needs_new_key || !self.stored.as_ref().is_some_and(is_same) {
+            self.back_up()?;
+        }
         self.store.write(&bytes)?;
         self.stored = Some(state.clone());
-        self.needs_new_key = false;
+        (self.checksum, self.needs_new_key) = (checksum, false);
         Ok(())
     }
 
@@ -163,10 +179,9 @@ impl Session {
         self.protection.seal(state.to_bytes().map_err(|error| error.to_string())?, Some(state))
     }
 
-    /// Reads the stored state, and gives the checksum of its bytes if a journal is to be judged.
-    fn load(&mut self) -> Result<u32, Diagnostic> {
+    fn load(&mut self) -> Result<(), Diagnostic> {
         let bytes = self.store.read().map_err(|failure| self.unreadable(&failure))?;
-        let checksum = if self.journal_path.exists() { crc32fast::hash(&bytes) } else { 0 };
+        self.checksum = crc32fast::hash(&bytes);
         let (plain, needs_new_key) = self.protection.open(bytes).map_err(|failure| {
             self.unreadable(&failure).with_hint("Check the `encryption` block, TF_ENCRYPTION and the passphrase.")
         })?;
@@ -180,14 +195,14 @@ impl Session {
             })
         })?;
         self.needs_new_key = needs_new_key;
-        Ok(checksum)
+        Ok(())
     }
 
     fn recover(&mut self) -> Result<(), Diagnostic> {
         let repaired = self.store.repair().map_err(|failure| self.unwritten(&failure))?;
         self.notices.extend(repaired.map(|detail| Diagnostic::warning("Found an unfinished write", detail)));
-        let checksum = self.load()?;
-        self.replay(checksum).map_err(|failure| {
+        self.load()?;
+        self.replay().map_err(|failure| {
             let journal = self.journal_path.display();
             let detail = format!("An apply did not finish, and its journal {journal} cannot be replayed: {failure}.");
             let hint = "The journal is kept. Remove the cause and run the command again, or move the journal away to \
@@ -196,15 +211,19 @@ impl Session {
         })
     }
 
-    fn replay(&mut self, checksum: u32) -> Result<(), Failure> {
+    fn replay(&mut self) -> Result<(), Failure> {
         let Some(journal) = Abandoned::open(&self.journal_path, &self.protection)? else { return Ok(()) };
-        let notice = match journal.verdict(self.state(), checksum) {
+        let notice = match journal.verdict(self.state(), self.checksum) {
             Verdict::Empty => return journal.discard(),
             Verdict::Misfit => journal.set_aside(self.state())?,
             Verdict::Fits => {
                 let mut state = self.stored.clone().unwrap_or_default();
                 journal.replay(&mut state);
-                if let Some(next) = self.successor(state) {
+                if let Some(mut next) = self.successor(state) {
+                    // A first state that was rescued to a file must still be of this lineage.
+                    if let (None, Some(lineage)) = (&self.stored, journal.intended_lineage()) {
+                        next.lineage = lineage.into();
+                    }
                     self.write(&next, &|mark| journal.mark(mark))?;
                 }
                 journal.conclude()?

@@ -45,6 +45,10 @@ pub(crate) trait Store: Send {
         Ok(())
     }
 
+    fn is_local(&self) -> bool {
+        false
+    }
+
     /// Whether writing would leave the place that was read as it is.
     fn writes_elsewhere(&self) -> bool {
         false

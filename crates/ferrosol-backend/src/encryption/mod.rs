@@ -82,6 +82,10 @@ impl Encryption {
 }
 
 impl Protection {
+    pub fn encrypts(&self) -> bool {
+        matches!(self.0.first(), Some(Method::AesGcm { .. }))
+    }
+
     pub fn seal(&self, plain: Vec<u8>, state: Option<&State>) -> Result<Vec<u8>, Failure> {
         let Some(sealer) = self.sealer()? else { return Ok(plain) };
         let envelope = Envelope {
@@ -103,7 +107,7 @@ impl Protection {
     fn open_any(&self, bytes: Vec<u8>) -> Result<(Vec<u8>, bool), Failure> {
         match Envelope::parse(&bytes) {
             Some(envelope) => self.unwrap(envelope),
-            None => self.allow_plain().map(|()| (bytes, matches!(self.0.first(), Some(Method::AesGcm { .. })))),
+            None => self.allow_plain().map(|()| (bytes, self.encrypts())),
         }
     }
 

@@ -45,17 +45,17 @@ pub struct Mark {
 pub struct Journal {
     file: Arc<PrivateFile>,
     len: u64,
+    name_is_durable: bool,
 }
 
 impl Journal {
     pub fn create(path: &Path, mark: &Mark, keys: Option<&Meta>) -> Result<Self, Failure> {
         let file = claim(PrivateFile::open(path)?)?.filter(|file| file.len() == Ok(0));
         let file = file.ok_or_else(|| format!("another run is using the journal {}", path.display()))?;
-        let mut journal = Self { file: Arc::new(file), len: 0 };
+        let mut journal = Self { file: Arc::new(file), len: 0, name_is_durable: false };
         let keys = keys.map(|keys| json_line(KEYS, keys)).unwrap_or_default();
         let start = [format!("{FORMAT_PREFIX}{FORMAT}\n").into_bytes(), keys, mark.line()].concat();
-        // The first sync of an update covers these lines too.
-        match journal.append(&start).and_then(|()| journal.file.sync_name()) {
+        match journal.append(&start) {
             Ok(()) => Ok(journal),
             Err(failure) => journal.remove().and(Err(failure)),
         }
@@ -67,9 +67,10 @@ impl Journal {
         Ok(())
     }
 
-    /// The file, to sync while others append.
-    pub fn file(&self) -> Arc<PrivateFile> {
-        self.file.clone()
+    /// Gives the work of making all so far durable, to be done while others append.
+    pub fn syncer(&mut self) -> impl FnOnce() -> Result<(), Failure> + use<> {
+        let (file, name_is_durable) = (self.file.clone(), std::mem::replace(&mut self.name_is_durable, true));
+        move || file.sync().and_then(|()| if name_is_durable { Ok(()) } else { file.sync_name() })
     }
 
     pub fn remove(self) -> Result<(), Failure> {

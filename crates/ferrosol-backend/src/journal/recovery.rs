@@ -8,7 +8,7 @@ use ferrosol_hcl::Diagnostic;
 use ferrosol_model::addr::AbsInstance;
 use ferrosol_model::state::{Operation, Slot, State, StateUpdate};
 
-use super::{FORMAT, FORMAT_PREFIX, Journal, KEYS, MARK, Mark, SEALED_UPDATE, UPDATE, claim, parse_line};
+use super::{FORMAT, FORMAT_PREFIX, KEYS, MARK, Mark, SEALED_UPDATE, UPDATE, claim, parse_line};
 use crate::disk::{self, PrivateFile};
 use crate::encryption::{Opener, Protection};
 use crate::os;
@@ -110,20 +110,21 @@ impl Abandoned {
         }
     }
 
+    /// That of the last snapshot that the run tried to write.
+    pub fn intended_lineage(&self) -> Option<&str> {
+        self.marks.last().map(|mark| mark.lineage.as_str()).filter(|lineage| !lineage.is_empty())
+    }
+
     pub fn replay(&self, state: &mut State) {
         self.updates.iter().for_each(|update| state.apply(update.clone()));
     }
 
     /// Durably notes a snapshot, in case recovery itself is cut short.
     pub fn mark(&self, mark: &Mark) -> Result<(), Failure> {
-        let file = PrivateFile {
-            file: self.file.file.try_clone().map_err(|error| error.to_string())?,
-            path: self.file.path.clone(),
-        };
         // Whatever a crash left after the last whole line is of no use, and must not look like damage.
-        let whole = file.read()?.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end as u64 + 1);
-        file.truncate(whole)?;
-        Journal { file: file.into(), len: whole }.append(&mark.line())?;
+        let whole = self.file.read()?.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end as u64 + 1);
+        self.file.truncate(whole)?;
+        self.file.write_at(&mark.line(), whole)?;
         self.file.sync()
     }
 

@@ -169,6 +169,10 @@ impl Store for StateFile {
         if stored.is_empty() { Ok(()) } else { disk::replace(backup, instead.unwrap_or(&stored), false) }
     }
 
+    fn is_local(&self) -> bool {
+        true
+    }
+
     fn writes_elsewhere(&self) -> bool {
         self.source.is_some()
     }

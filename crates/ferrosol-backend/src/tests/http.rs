@@ -88,7 +88,8 @@ fn a_state_that_cannot_be_uploaded_is_saved_and_recovered_under_the_lock() {
         let while_locked = backend.read(DEFAULT_WORKSPACE).unwrap();
         assert!(while_locked.state.is_none() && words(&while_locked.notices).contains("awaits recovery"));
         session.close().unwrap();
-        assert_eq!(objects(backend.read(DEFAULT_WORKSPACE).unwrap().state.as_ref()), "a=hunter2");
+        let recovered = backend.read(DEFAULT_WORKSPACE).unwrap().state.unwrap();
+        assert_eq!(recovered.to_bytes().unwrap(), std::fs::read(place.path("errored.tfstate")).unwrap());
         assert!(stored.lock().unwrap().lock.is_empty());
     }
 }

@@ -11,8 +11,10 @@ fn the_serial_grows_only_on_change_and_the_backup_is_the_state_before_the_run() 
     assert_eq!(place.files(), [""; 0]);
     place.open().save(state("a=1")).unwrap();
     let first = state_in(&place.path("state"));
+    let tidy = std::fs::read_to_string(place.path("state")).unwrap();
+    std::fs::write(place.path("state"), tidy.replace('\n', "\r\n")).unwrap();
     place.open().save(state("a=1")).unwrap();
-    assert_eq!((place.files(), state_in(&place.path("state")).serial), (vec!["state".into()], 1));
+    assert_eq!((place.files(), std::fs::read_to_string(place.path("state")).unwrap()), (vec!["state".into()], tidy));
 
     let mut session = place.open();
     session.save(state("a=1 b=2")).unwrap();

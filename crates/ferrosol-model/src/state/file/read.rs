@@ -106,8 +106,8 @@ fn side_by_side(buffer: &Arc<String>) -> Option<State> {
         return None;
     }
     let resources = pieces
-        .resources()
-        .into_par_iter()
+        .resources
+        .par_iter()
         .map_init(|| Reader::new(buffer), |reader, piece| reader.resource(serde_json::from_str(piece).ok()?).ok());
     assemble(frame, resources.collect::<Option<_>>()?).ok()
 }

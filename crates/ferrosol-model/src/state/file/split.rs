@@ -5,9 +5,10 @@
 
 use memchr::memmem;
 
-const LIST_START: &str = "\n  \"resources\": [\n    {";
-const BETWEEN: &str = "\n    },\n    {";
-const LIST_END: &str = "\n    }\n  ]";
+const LIST_START: &str = "\n  \"resources\": [\n    ";
+const RESOURCE_END: &str = "\n    }";
+const NEXT: &str = ",\n    ";
+const LIST_END: &str = "\n  ]";
 
 /// Below this size, starting threads costs more than it saves.
 const WORTHWHILE: usize = 256 << 10;
@@ -15,30 +16,34 @@ const WORTHWHILE: usize = 256 << 10;
 pub(super) struct Pieces<'a> {
     /// The file with the member `"ferrosol_cut": true` in place of its resources.
     pub frame: String,
-    /// The resources, with commas between.
-    list: &'a str,
+    pub resources: Vec<&'a str>,
 }
 
 pub(super) fn cut(text: &str) -> Option<Pieces<'_>> {
     if text.len() < WORTHWHILE {
         return None;
     }
-    let start = memmem::find(text.as_bytes(), LIST_START.as_bytes())?;
-    let end = memmem::rfind(text.as_bytes(), format!("{LIST_END},\n  \"check_results\"").as_bytes())
-        .or_else(|| memmem::rfind(text.as_bytes(), LIST_END.as_bytes()))?;
-    let list = text.get(start + LIST_START.len() - "{".len()..end + "\n    }".len())?;
-    Some(Pieces { frame: format!("{}\"ferrosol_cut\":true{}", &text[..start], &text[end + LIST_END.len()..]), list })
+    let (head, list) = text.split_at(memmem::find(text.as_bytes(), LIST_START.as_bytes())?);
+    let (mut rest, mut resources) = (&list[LIST_START.len()..], Vec::new());
+    let finder = memmem::Finder::new(RESOURCE_END);
+    loop {
+        let (resource, after) = rest.split_at(finder.find(rest.as_bytes())? + RESOURCE_END.len());
+        resources.push(resource);
+        if let Some(tail) = after.strip_prefix(LIST_END) {
+            return Some(Pieces { frame: format!("{head}\"ferrosol_cut\":true{tail}"), resources });
+        }
+        rest = after.strip_prefix(NEXT)?;
+    }
 }
 
-impl<'a> Pieces<'a> {
-    pub fn resources(&self) -> Vec<&'a str> {
-        let mut resources = Vec::new();
-        let mut start = 0;
-        for at in memmem::find_iter(self.list.as_bytes(), BETWEEN) {
-            resources.push(&self.list[start..at + "\n    }".len()]);
-            start = at + BETWEEN.len() - "{".len();
-        }
-        resources.push(&self.list[start..]);
-        resources
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_as_terraform_indents_it_is_cut() {
+        let resource = format!("{{\n      \"name\": \"{}\"\n    }}", "x".repeat(super::WORTHWHILE));
+        let text = format!("{{\n  \"version\": 4,\n  \"resources\": [\n    {resource},\n    {resource}\n  ]\n}}");
+        let pieces = super::cut(&text).unwrap();
+        assert_eq!(pieces.frame, "{\n  \"version\": 4,\"ferrosol_cut\":true\n}");
+        assert!(pieces.resources == [&resource, &resource]);
     }
 }

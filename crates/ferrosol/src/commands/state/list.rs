@@ -1,7 +1,5 @@
 //! `ferrosol state list`.
 
-use std::fmt::Write;
-
 use ferrosol_model::addr::{AbsInstance, Target};
 
 use super::{ReadFlags, not_found, parse_address, select};
@@ -42,8 +40,6 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     if let Some(id) = args.id.filter(|id| !id.is_empty()) {
         instances.retain(|addr| state.current(addr).and_then(|object| object.attributes.id()).as_ref() == Some(&id));
     }
-    let mut lines = String::new();
-    instances.iter().for_each(|addr| drop(writeln!(lines, "{addr}")));
-    context.ui.print(&lines);
+    context.ui.print(&instances.iter().map(|addr| format!("{addr}\n")).collect::<String>());
     Ok(Status::Success)
 }

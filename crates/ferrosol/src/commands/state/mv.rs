@@ -41,9 +41,8 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     let (from, to): (Target, Target) = (parse_address(&args.source)?, parse_address(&args.destination)?);
     let project = Project::open_for_state(context, &args.edit.write.variables)?;
     let (mut session, mut state) = args.edit.open(&project, "state-mv")?;
-    let is_the_source = |path: &PathBuf| {
-        path.canonicalize().is_ok_and(|path| PathBuf::from(session.location()).canonicalize().ok() == Some(path))
-    };
+    let source_file = PathBuf::from(session.location()).canonicalize().ok();
+    let is_the_source = |path: &PathBuf| source_file.is_some() && path.canonicalize().ok() == source_file;
     let open_other = |path| args.edit.open_file(&project, "state-mv", Some(path), args.backup_out.clone());
     let other = args.state_out.clone().filter(|path| !is_the_source(path)).map(open_other).transpose()?;
     let mut other = other.map(|session| (session.state().cloned().unwrap_or_default(), session));

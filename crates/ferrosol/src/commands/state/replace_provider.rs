@@ -24,7 +24,10 @@ pub struct Args {
 pub fn run(args: Args, context: &'static Context) -> Outcome {
     let (from, to): (ProviderSource, ProviderSource) = (parse_address(&args.from)?, parse_address(&args.to)?);
     let project = Project::open_for_state(context, &args.edit.write.variables)?;
-    let (mut session, mut state) = args.edit.open(&project, "state-replace-provider")?;
+    let open = || args.edit.open(&project, "state-replace-provider");
+    // No lock is held while the user thinks, so that an interrupt leaves none behind.
+    let (session, state) = open()?;
+    session.close()?;
 
     // A source with no host means the default one that the state uses.
     let has_host = |text: &str| text.matches('/').count() == 2;
@@ -50,14 +53,15 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
             rows.concat()
         ));
         if args.auto_approve || is_approved(context)? {
+            let (mut session, mut state) = open()?;
             let count = state.replace_providers(|source| (*source == from).then(|| to.clone()));
             session.save(state)?;
+            session.close()?;
             ui.println(&format!("Successfully replaced provider for {count} resources."));
         } else {
             ui.println("Cancelled replacing providers.");
         }
     }
-    session.close()?;
     Ok(Status::Success)
 }
 
