@@ -33,13 +33,13 @@ impl Provider for Instance {
     }
 
     async fn validate_provider(&self, config: Value) -> Diagnostics {
-        diagnostics(async {
+        let ask = diagnostics(async {
             let target = self.itself().await?;
             let request = wire::ValidateProviderRequest { config: target.value(&config)? };
             let reply: wire::DiagnosticsAt2 = target.connection.call(Method::ValidateProviderConfig, request).await?;
             Ok(reply.diagnostics)
-        })
-        .await
+        });
+        self.plugin.verdicts.of(&config, ask).await
     }
 
     async fn validate(&self, kind: SchemaKind, type_name: &str, config: Value) -> Diagnostics {

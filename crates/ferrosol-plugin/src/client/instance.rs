@@ -12,7 +12,7 @@ use super::{Origin, Plugin};
 use crate::wire::{self, Method, convert};
 
 pub struct Instance {
-    plugin: Plugin,
+    pub(super) plugin: Plugin,
     connection: OnceCell<Result<Connection, Diagnostic>>,
     /// Set once this very process has been asked for its schema.
     asked: OnceCell<()>,

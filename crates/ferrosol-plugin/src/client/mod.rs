@@ -10,6 +10,7 @@ mod instance;
 mod output;
 mod process;
 mod target;
+mod verdicts;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ use tokio::sync::OnceCell;
 use address::Address;
 use cache::CacheEntry;
 use instance::Instance;
+use verdicts::Verdicts;
 
 /// A provider that can be started any number of times. Its clones and instances share one schema.
 #[derive(Clone, Debug)]
@@ -31,6 +33,7 @@ pub struct Plugin {
     patience: Duration,
     cache: Option<CacheEntry>,
     schema: Arc<OnceCell<Reply<Arc<ProviderSchema>>>>,
+    verdicts: Arc<Verdicts>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,7 +51,14 @@ impl Plugin {
     }
 
     fn of(name: String, origin: Origin) -> Self {
-        Self { name, origin, patience: Duration::from_secs(60), cache: None, schema: Arc::default() }
+        Self {
+            name,
+            origin,
+            patience: Duration::from_secs(60),
+            cache: None,
+            schema: Arc::default(),
+            verdicts: Arc::default(),
+        }
     }
 
     /// Keeps the schema in `folder`, under a hash that the caller has verified for the provider's package.
