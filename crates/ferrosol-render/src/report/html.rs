@@ -45,7 +45,7 @@ pub fn html(plan: &Plan) -> String {
             .push(&rows.collect::<String>())
             .append("</pre>\n");
     }
-    let changes = Changes { plan, ink: Ink::Html, compact: true };
+    let changes = Changes::for_report(plan, Ink::Html);
     write_changes(&mut page, changes, &groups);
     write_rows(&mut page, "Outputs", &[changes.outputs()]);
     let deferred =

@@ -27,7 +27,7 @@ pub fn markdown(plan: &Plan) -> String {
     caveats(plan).iter().for_each(|caveat| out.push_str(&format!("\n> {caveat}\n")));
     write_summary(&mut out, plan);
 
-    let changes = Changes { plan, ink: Ink::Plain, compact: true };
+    let changes = Changes::for_report(plan, Ink::Plain);
     let listed = worst_first(plan);
     let mut sections: Vec<(String, Vec<String>)> = Vec::new();
     for alike in listed.chunk_by(|a, b| Impact::of(a.1.action) == Impact::of(b.1.action)) {

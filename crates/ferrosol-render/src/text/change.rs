@@ -3,6 +3,7 @@
 use ferrosol_model::addr::{AbsInstance, InstanceKey, Mode};
 use ferrosol_model::plan::{Action, ActionReason, DeferralReason, Importing, Plan, ResourceChange};
 
+use crate::Options;
 use crate::diff::{Differ, Edit, Pair, PathSet, Place, Printer};
 use crate::page::{Ink, Page, Tone, quoted};
 
@@ -12,13 +13,19 @@ pub(crate) struct Changes<'a> {
     pub plan: &'a Plan,
     pub ink: Ink,
     pub compact: bool,
+    pub product: &'static str,
 }
 
-impl Changes<'_> {
+impl<'a> Changes<'a> {
+    /// As the reports show them.
+    pub fn for_report(plan: &'a Plan, ink: Ink) -> Self {
+        Self { plan, ink, compact: true, product: Options::default().product }
+    }
+
     /// A change that the plan will make, under its heading.
     pub fn planned(self, change: &ResourceChange) -> String {
         let mut page = Page::new(self.ink);
-        heading(&mut page, change);
+        heading(&mut page, change, self.product);
         self.body(&mut page, change, None);
         page.finish()
     }
@@ -129,13 +136,14 @@ pub(crate) fn deferral_phrase(reason: DeferralReason) -> &'static str {
     }
 }
 
-fn heading(page: &mut Page, change: &ResourceChange) {
+fn heading(page: &mut Page, change: &ResourceChange, product: &str) {
     let margin = if change.action == Action::Forget { " # " } else { "  # " };
     match (&change.previous_address, change.action) {
         (Some(previous), Action::NoOp) => has_moved(page, previous, change),
         _ => {
             let (before, stressed, after) = fate(change);
-            page.paint(Tone::Strong, &format!("{margin}{}", display_name(change))).push(before);
+            page.paint(Tone::Strong, &format!("{margin}{}", display_name(change)))
+                .push(&before.replace("{product}", product));
             if stressed.is_empty() { &mut *page } else { page.paint(Tone::Danger, stressed).push(after) }
         }
     };
@@ -183,9 +191,9 @@ fn fate(change: &ResourceChange) -> (&'static str, &'static str, &'static str) {
         (Action::Update, _) => (" will be updated in-place", "", ""),
         (Action::Delete, _) => (" will be ", "destroyed", ""),
         (Action::Forget, _) if change.deposed.is_some() => {
-            (" will be removed from Terraform state, but ", "will not be destroyed", "")
+            (" will be removed from {product} state, but ", "will not be destroyed", "")
         }
-        (Action::Forget, _) => (" will no longer be managed by Terraform, but ", "will not be destroyed", ""),
+        (Action::Forget, _) => (" will no longer be managed by {product}, but ", "will not be destroyed", ""),
         (_, Some(ActionReason::ReplaceBecauseTainted)) => (" is tainted, so must be ", "replaced", ""),
         (_, Some(ActionReason::ReplaceByRequest)) => (" will be ", "replaced", ", as requested"),
         (_, Some(ActionReason::ReplaceByTriggers)) => {

@@ -24,7 +24,7 @@ const LEGEND: [(Action, &str); 6] = [
 /// Everything that `plan` prints between the progress lines and its closing note.
 pub fn plan(plan: &Plan, options: &Options) -> String {
     let mut page = options.page();
-    let changes = Changes { plan, ink: page.ink(), compact: options.compact };
+    let changes = Changes { plan, ink: page.ink(), compact: options.compact, product: options.product };
     let shown: Vec<_> = plan.changes.iter().filter(|change| is_shown(change)).collect();
     let outputs = changes.outputs();
     let is_idle = shown.is_empty() && outputs.is_empty() && plan.deferred.is_empty();
@@ -149,7 +149,7 @@ fn write_changes(page: &mut Page, changes: Changes<'_>, shown: &[&ResourceChange
     }
     page.end_line().paint(Tone::Strong, "Plan:").spaces(1).push(&Counts::of(plan).sentence()).end_line();
     let destroys = shown.iter().any(|change| change.action.destroys());
-    if let Some(causes) = destroys.then(|| why::destructive_block(plan, options)).filter(|block| !block.is_empty()) {
+    if let Some(causes) = destroys.then(|| why::block(plan, options)).filter(|block| !block.is_empty()) {
         page.end_line().append(&causes);
     }
 }

@@ -48,19 +48,10 @@ pub fn json(plan: &Plan, target: Option<&Target>) -> Vec<u8> {
     Json::document(|json| write_json(json, plan, target))
 }
 
-/// The `Causes:` block for all changes; empty if there are none.
-pub fn causes_block(plan: &Plan, options: &Options) -> String {
-    block(plan, &groups::of(plan), options)
-}
-
 /// The `Causes:` block of a printed plan, which leaves out causes that destroy nothing.
-pub(crate) fn destructive_block(plan: &Plan, options: &Options) -> String {
+pub(crate) fn block(plan: &Plan, options: &Options) -> String {
     let mut groups = groups::of(plan);
     groups.retain(Group::destroys);
-    block(plan, &groups, options)
-}
-
-fn block(plan: &Plan, groups: &[Group<'_>], options: &Options) -> String {
     let mut page = options.page();
     if groups.is_empty() && plan.twins.is_empty() {
         return String::new();

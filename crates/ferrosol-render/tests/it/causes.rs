@@ -62,7 +62,6 @@ fn the_block_names_what_destroys_worst_first() {
       echo_a.old is destroyed and its twin echo_a.new is created
       To keep it, write `moved` blocks with: plan -generate-moved-out=moved.tf
     ");
-    assert!(why::causes_block(&example(), &Options::default()).contains("  drift in echo_a.zone updates 2\n"));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn rows(text: &str) -> impl Iterator<Item = &str> {
 #[test]
 fn plans_have_terraforms_rows() {
     for name in ["changes", "drift", "imports"] {
-        let printed = text::plan(&recording(name).1, &Options::default());
+        let printed = text::plan(&recording(name).1, &Options { product: "Terraform", ..Options::default() });
         assert_same_lines(rows(&printed), rows(&read(&format!("{name}.txt"))));
     }
 }
