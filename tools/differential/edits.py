@@ -77,14 +77,18 @@ def run_step(engine: str, folder: Path, flags: list[str]) -> Outcome:
 
 
 def comparable(state: str, earlier: str) -> Any:
-    """The state with the same stand-in for each id that is new."""
-    return normalise(json.loads(RANDOM_TEXT.sub(lambda it: it[0] if it[0] in earlier else "new", state) or "{}"))
+    """The state with one stand-in for all new ids, and without the empty entries that an earlier failure had left."""
+    parsed = json.loads(RANDOM_TEXT.sub(lambda it: it[0] if it[0] in earlier else "new", state) or "{}")
+    left = [resource for resource in json.loads(earlier or "{}").get("resources", []) if not resource["instances"]]
+    return normalise(parsed | {"resources": [it for it in parsed.get("resources", []) if it not in left]})
 
 
 def judge(theirs: Outcome, ours: Outcome, earlier: str) -> tuple[str, list[str]]:
     """A verdict, and the differences that it leaves unexplained."""
     if "Error: Cycle" in theirs.errors and ours.plan:
         return "terraform finds a cycle where ferrosol finds an order", []
+    if "no change found for" in theirs.errors and ours.plan:
+        return "terraform refuses a trigger that has no instances", []
     if not theirs.plan and not ours.plan:
         return "both refuse", []
     if not theirs.plan or not ours.plan:

@@ -242,7 +242,7 @@ impl Applier {
         let needed: HashSet<_> = objects.flat_map(|(_, object)| object.dependencies.iter()).collect();
         for (address, resource, _) in state.instances().filter(|(address, ..)| address.resource.mode == Mode::Data) {
             let block = address.config();
-            let is_selected = graph.by_address.get(&block).is_some_and(|node| self.selection.nodes[*node]);
+            let is_selected = graph.by_address.get(&block).is_some_and(|node| self.selection.destroys(*node));
             if is_selected && !needed.contains(&block) && self.selection.instances_of(&block)(&address) {
                 _ = self.record(StateUpdate::object(address, resource.provider.clone(), None, None)).await;
             }

@@ -1,4 +1,4 @@
-//! What follows from the graph for each resource: its stored dependencies, and `create_before_destroy`.
+//! What follows from the graph for each resource: its stored dependencies, and what a data source waits for.
 
 use std::sync::{Arc, OnceLock};
 
@@ -16,7 +16,6 @@ pub struct Dependencies {
     /// For each node, the resources that it needs, directly or not. Shared where they are the same.
     upstream: Vec<Arc<FixedBitSet>>,
     addresses: Vec<OnceLock<Arc<[ConfigResource]>>>,
-    creates_first: Vec<bool>,
 }
 
 impl Dependencies {
@@ -43,11 +42,8 @@ impl Dependencies {
             upstream[node] = set;
         }
 
-        let asks =
-            |node: &NodeId| graph.declared(*node).is_some_and(|it| it.lifecycle.create_before_destroy == Some(true));
-        let creates_first = crate::dag::closure(&graph.needs, graph.ids().filter(asks), |_| true);
         let addresses = graph.ids().map(|_| OnceLock::new()).collect();
-        Self { graph: Arc::clone(graph), resources, upstream, addresses, creates_first }
+        Self { graph: Arc::clone(graph), resources, upstream, addresses }
     }
 
     /// The `Resource` nodes that a node needs, directly or not.
@@ -59,11 +55,6 @@ impl Dependencies {
     pub fn addresses(&self, node: NodeId) -> &Arc<[ConfigResource]> {
         self.addresses[node]
             .get_or_init(|| self.upstream(node).map(|need| self.graph.resources[&need].address.clone()).collect())
-    }
-
-    /// Whether the resource, or anything that depends on it, asks for `create_before_destroy`.
-    pub fn creates_first(&self, node: NodeId) -> bool {
-        self.creates_first[node]
     }
 
     /// The managed resources whose pending changes postpone the reading of a data source.

@@ -12,6 +12,7 @@ pub struct Selection {
     pub nodes: Vec<bool>,
     /// The nodes that are selected for their own sake, and the root outputs that read only such.
     chosen: Vec<bool>,
+    creates_first: Vec<bool>,
     targets: Vec<Target>,
     excludes: Vec<Target>,
 }
@@ -55,19 +56,19 @@ impl Selection {
             }
         }
         let nodes = dag::closure(&graph.needs, roots, |_| true);
-        let mut selection = Self { nodes, chosen, targets: targets.to_vec(), excludes: excludes.to_vec() };
-        if destroying.is_some() && !(targets.is_empty() && excludes.is_empty()) {
-            // What is only evaluated for a provider's sake must not be destroyed.
-            let spared = resources()
-                .filter(|(node, _)| !selection.chosen[*node])
-                .filter_map(|(node, _)| graph.resources[&node].stored);
-            let spared = spared.flat_map(|stored| &graph.stored[stored].resources);
-            selection.excludes.extend(spared.cloned().map(Target::Resource));
-        }
-        selection
+        let asks = |node: &NodeId| {
+            nodes[*node] && graph.declared(*node).is_some_and(|it| it.lifecycle.create_before_destroy == Some(true))
+        };
+        let creates_first = dag::closure(&graph.needs, graph.ids().filter(asks), |_| true);
+        Self { nodes, chosen, creates_first, targets: targets.to_vec(), excludes: excludes.to_vec() }
     }
 
-    /// Whether a destroy takes this resource or root output.
+    /// Whether the resource, or anything selected that depends on it, asks for `create_before_destroy`.
+    pub fn creates_first(&self, node: NodeId) -> bool {
+        self.creates_first[node]
+    }
+
+    /// Whether a destroy takes this resource or root output. What these only depend on is refreshed, and stays.
     pub fn destroys(&self, node: NodeId) -> bool {
         self.chosen[node]
     }

@@ -92,7 +92,8 @@ impl Instance<'_> {
             return Err(self.provider_fault("Provider produced invalid object", "The upgraded object is null.").into());
         }
         let upgraded = provider::Object::with(value, object.private.clone(), self.upgrade_identity(object).await?);
-        Ok(self.to_store(upgraded, &object.sensitive_paths, Some(object)))
+        // What the schema alone calls sensitive is noted by the next refresh, which the peers report as drift.
+        Ok(Object { sensitive_paths: object.sensitive_paths.clone(), ..self.to_store(upgraded, &[], Some(object)) })
     }
 
     async fn upgrade_identity(&self, object: &Object) -> Result<Option<Value>, Diagnostics> {
@@ -172,13 +173,12 @@ impl Instance<'_> {
             return Ok((None, None));
         }
         read.object.value = normalize_legacy(self.block(), &read.object.value);
-        let before = self.for_provider(object);
-        if (&read.object.value, &read.object.private, &read.object.identity)
-            == (&before.value, &before.private, &before.identity)
-        {
+        let (now, before) = (read.object, self.for_provider(object));
+        let is_same = (&now.value, &now.private, &now.identity) == (&before.value, &before.private, &before.identity);
+        if is_same && shown.sensitive_paths() == object.sensitive_paths {
             return Ok((Some(Arc::clone(object)), None));
         }
-        Ok((Some(Arc::new(self.to_store(read.object, &object.sensitive_paths, Some(object)))), None))
+        Ok((Some(Arc::new(self.to_store(now, &object.sensitive_paths, Some(object)))), None))
     }
 
     pub fn check_deferral(&self, deferred: Option<Deferred>) -> Result<Option<Deferred>, Diagnostic> {

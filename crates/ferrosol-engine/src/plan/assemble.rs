@@ -1,12 +1,13 @@
 //! Putting the results of the walk together as a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::ROOT;
 use ferrosol_model::addr::{ConfigResource, InstanceKey, Mode};
 use ferrosol_model::plan::{Action, DeferralReason, DeferredChange, OutputChange, Plan, PlanMode, ResourceChange};
-use ferrosol_model::state::{Output, State};
+use ferrosol_model::state::{Object, Output, State};
 use ferrosol_value::Value;
 use foldhash::HashSet;
 
@@ -101,7 +102,9 @@ impl Planner {
                 let has_moved = || self.setting.moves.origin(&loaded.address).is_some();
                 let action = match after {
                     None => Action::Delete,
-                    Some(after) if value_of(before) != value_of(after) => Action::Update,
+                    Some(after) if !Arc::ptr_eq(before, after) && as_stored(before) != as_stored(after) => {
+                        Action::Update
+                    }
                     Some(_) if self.mode() == PlanMode::RefreshOnly && has_moved() => Action::NoOp,
                     Some(_) => continue,
                 };
@@ -220,6 +223,11 @@ fn output_change(stored: Option<&Output>, after: Value, sensitive: bool) -> Outp
     let before = stored.map_or(Value::NULL, |stored| stored.value.clone());
     let after = if after.is_null() { Value::NULL } else { after };
     OutputChange { action, before, after, sensitive: sensitive || stored.is_some_and(|stored| stored.sensitive) }
+}
+
+/// An object's value with just the marks that are stored with it.
+fn as_stored(object: &Object) -> Value {
+    value_of(object).with_sensitive_paths(&object.sensitive_paths)
 }
 
 fn has_effect(plan: &Plan) -> bool {

@@ -49,7 +49,7 @@ impl Planner {
             Entry { place: Some(place), ..Entry::new(instance.address.clone(), instance.provider_address.clone()) };
         entry.triggers = self.fired_triggers(place)?;
         let requested = !entry.triggers.is_empty() || self.setting.options.replace.contains(&instance.address);
-        let replacement = Replacement { requested, creates_first: self.setting.dependencies.creates_first(place.node) };
+        let replacement = Replacement { requested, creates_first: self.setting.selection.creates_first(place.node) };
         walk.check_preconditions(place)?;
         let config = instance.configuration(&walk.scope_at(place))?;
         let timer = instance.start(Activity::Plan, None);
@@ -136,7 +136,7 @@ impl Planner {
         } else {
             union(&object.dependencies, configured)
         };
-        let create_before_destroy = self.setting.dependencies.creates_first(node);
+        let create_before_destroy = self.setting.selection.creates_first(node);
         if Arc::ptr_eq(&dependencies, &object.dependencies) && create_before_destroy == object.create_before_destroy {
             return object;
         }

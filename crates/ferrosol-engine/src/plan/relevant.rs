@@ -139,6 +139,10 @@ fn typed_path(mut ty: &Type, steps: &[TraversalStep]) -> Path {
             (Type::List(element), Key::Number(index)) => {
                 (PathStep::Index(index.parse().unwrap_or_default()), Some(&**element))
             }
+            (Type::Tuple(elements), Key::Number(index)) => {
+                let index = index.parse().unwrap_or(usize::MAX);
+                (PathStep::Index(index), elements.get(index))
+            }
             _ => break,
         };
         let Some(inner) = inner else { break };

@@ -44,7 +44,9 @@ impl Planner {
     }
 
     pub(super) async fn plan_removals(self: &Arc<Self>, node: NodeId) -> Vec<Outcome<Entry>> {
-        if self.mode() == PlanMode::RefreshOnly {
+        if self.mode() == PlanMode::RefreshOnly
+            || self.mode() == PlanMode::Destroy && !self.setting.selection.destroys(node)
+        {
             return Vec::new();
         }
         let mut items = Vec::new();

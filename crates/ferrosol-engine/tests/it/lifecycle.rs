@@ -116,6 +116,30 @@ fn a_targeted_destroy_takes_dependants_and_spares_dependencies() {
 }
 
 #[test]
+fn creating_first_spreads_only_from_what_is_targeted() {
+    let mut project = Project::new(
+        r#"resource "mock_thing" "base" { zone = "1" }
+           resource "mock_thing" "top" { zone = mock_thing.base.id; lifecycle { create_before_destroy = true } }"#,
+    );
+    project.apply();
+    project.options.targets.push("mock_thing.base".parse().unwrap());
+    assert_eq!(
+        actions(&project.edit(r#""1""#, r#""2""#).plan().changes),
+        ["base DeleteThenCreate ReplaceBecauseCannotUpdate"]
+    );
+}
+
+#[test]
+fn a_failed_apply_lists_what_it_reached_but_never_tried() {
+    let mut project = Project::new(
+        r#"resource "mock_thing" "a" {}
+           resource "mock_thing" "b" { lifecycle { precondition { condition = mock_thing.a.id == ""; error_message = "No." } } }"#,
+    );
+    project.apply_error();
+    assert_eq!(project.state.resources.values().map(|it| it.instances.len()).collect::<Vec<_>>(), [1, 0]);
+}
+
+#[test]
 fn too_many_instances_are_refused_before_any_is_made() {
     assert!(Project::new(r#"resource "mock_thing" "a" { count = 1e12 }"#).plan_error().contains("Too many instances"));
 }

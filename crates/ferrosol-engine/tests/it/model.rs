@@ -188,6 +188,16 @@ fn sensitive_paths_travel_through_plan_and_state_and_alone_need_no_provider() {
 }
 
 #[test]
+fn a_state_that_lacks_the_schemas_sensitive_paths_drifts_but_needs_no_change() {
+    let mut project = Project::applied(A);
+    let stored = project.state.resources.values_mut().flat_map(|it| it.instances.values_mut()).next().unwrap();
+    std::sync::Arc::make_mut(stored.current.as_mut().unwrap()).sensitive_paths.clear();
+    let plan = project.plan();
+    assert_eq!(actions(&plan.drift), ["a Update"]);
+    assert!(!plan.applyable);
+}
+
+#[test]
 fn a_validation_rule_accepts_a_sensitive_value_and_does_not_show_it() {
     let mut project = Project::new(
         r#"variable "pin" { default = "4821"; sensitive = true
