@@ -32,13 +32,11 @@ fn formatlist(call: &Call<'_>) -> Result {
     let (template, args) = (call.str(0), &call.args[1..]);
     let (mut length, mut unknown) = (None, false);
     for (position, arg) in call.args.iter().enumerate() {
-        match arg.as_slice() {
-            None => unknown |= arg.is_unknown() && (arg.ty().is_sequence() || arg.ty().is_dynamic()),
-            Some(items) if arg.length_range().0 != items.len() => unknown = true,
-            Some(items) if *length.get_or_insert(items.len()) != items.len() => {
-                return Err(Error::at(position, "must have as many elements as the lists before it"));
-            }
-            Some(_) => {}
+        let is_list = !arg.is_null() && (arg.ty().is_sequence() || arg.ty().is_dynamic());
+        let (least, most) = arg.length_range();
+        unknown |= is_list && (arg.is_unknown() || most != Some(least));
+        if is_list && most == Some(least) && *length.get_or_insert(least) != least {
+            return Err(Error::at(position, "must have as many elements as the lists before it"));
         }
     }
     if unknown {

@@ -48,5 +48,10 @@ fn decode(call: &Call<'_>) -> Result {
     if text.len() > limits::MAX_VALUES {
         limits::check_values(text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count())?;
     }
-    json::decode_implied(text.as_bytes()).map_err(|error| Error::at(0, error.message))
+    let (value, rest) = json::decode_implied_prefix(text.as_bytes()).map_err(|error| Error::at(0, error.message))?;
+    match rest.trim_ascii_start() {
+        // The peers overlook a closing bracket too many, so files in use may have one.
+        [] | [b']' | b'}', ..] => Ok(value),
+        rest => Err(Error::at(0, format!("invalid JSON at byte {}: text follows the value", text.len() - rest.len()))),
+    }
 }

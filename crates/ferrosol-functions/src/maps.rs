@@ -122,8 +122,15 @@ fn merge(call: &Call<'_>) -> Result {
         match arg.as_entries() {
             Some(own) => entries.extend(own.iter().map(|(key, item)| (key.clone(), item.clone()))),
             None if arg.is_null() => marks.add(&arg.marks().only_origins()),
-            // The peers stop checking after a bare null, so an empty list passes there.
+            // The peers stop checking after a bare null, so an empty list or a set of strings passes there.
             None if arg.as_slice().is_some_and(<[Value]>::is_empty) => {}
+            None if *arg.ty() == Type::set(Type::String)
+                && arg.members().iter().all(|item| item.as_str().is_some()) =>
+            {
+                entries.extend(
+                    arg.members().iter().filter_map(|item| Some((item.as_shared_str()?.clone(), item.clone()))),
+                );
+            }
             None => return Err(call.wrong_type(position, "a map or object")),
         }
         if !arg.is_null() {

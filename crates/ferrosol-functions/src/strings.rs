@@ -23,7 +23,7 @@ pub(crate) fn functions() -> Vec<Function> {
         }),
         on_string("title", title),
         on_string("trimspace", |call| Ok(call.str(0).trim().into())),
-        edit("trim", "cutset", |call| Ok(call.str(0).trim_matches(|character| call.str(1).contains(character)).into())),
+        edit("trim", "cutset", trim),
         edit("trimprefix", "prefix", |call| Ok(call.str(0).strip_prefix(call.str(1)).unwrap_or(call.str(0)).into())),
         edit("trimsuffix", "suffix", |call| Ok(call.str(0).strip_suffix(call.str(1)).unwrap_or(call.str(0)).into())),
         test("endswith", "suffix", |call| Ok(call.str(0).ends_with(call.str(1)).into())),
@@ -45,6 +45,11 @@ fn title(call: &Call<'_>) -> Result {
     let separates = |c: char| if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() };
     let pairs = " ".chars().chain(call.str(0).chars()).zip(call.str(0).chars());
     Ok(pairs.map(|(before, own)| if separates(before) { text::title(own) } else { own }).collect::<String>().into())
+}
+
+fn trim(call: &Call<'_>) -> Result {
+    let cutset: foldhash::HashSet<char> = call.str(1).chars().collect();
+    Ok(call.str(0).trim_matches(|character| cutset.contains(&character)).into())
 }
 
 fn startswith(call: &Call<'_>) -> Result {

@@ -18,6 +18,11 @@ pub fn decode_implied(bytes: &[u8]) -> Result<Value, Error> {
     Reader::document(bytes, |reader| implied(reader, 0))
 }
 
+/// Like [`decode_implied`], but reads only the first value, and also returns the bytes that follow it.
+pub fn decode_implied_prefix(bytes: &[u8]) -> Result<(Value, &[u8]), Error> {
+    Reader::document(bytes, |reader| Ok((implied(reader, 0)?, reader.take_while(|_| true))))
+}
+
 fn number(text: &str) -> Result<Value, Error> {
     Number::parse(text).map(Value::from).map_err(|error| Error::new(error.to_string()))
 }

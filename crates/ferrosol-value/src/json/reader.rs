@@ -38,7 +38,7 @@ impl<'a> Reader<'a> {
         self.bytes.get(self.position).copied()
     }
 
-    fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
+    pub fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
         let rest = &self.bytes[self.position..];
         let length = rest.iter().position(|byte| !test(*byte)).unwrap_or(rest.len());
         self.position += length;
