@@ -84,6 +84,8 @@ pub struct Symbols {
     subjects: Vec<Arc<Subject>>,
     slots: HashMap<Arc<Subject>, Slot>,
     pub(crate) dialect: Dialect,
+    /// The places of `provider::terraform::*` calls, which have no subject but need that provider to be declared.
+    pub built_in_calls: Vec<Span>,
 }
 
 /// Where the expressions stand, which decides a few names.

@@ -201,6 +201,12 @@ impl Body {
         self.with_items(items)
     }
 
+    /// The items that `keep` accepts.
+    #[must_use]
+    pub fn filtered(&self, keep: impl Fn(&Item) -> bool) -> Body {
+        self.with_items(self.items.iter().filter(|item| keep(item)).cloned().collect())
+    }
+
     /// The items of both bodies, as for the escaping block `_`. Whoever reads it reports repeated arguments.
     #[must_use]
     pub fn joined(&self, other: &Body) -> Body {

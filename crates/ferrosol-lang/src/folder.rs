@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ferrosol_hcl::{Body, Diagnostic, Diagnostics, Source, parse_file};
+use ferrosol_hcl::{Body, Diagnostic, Diagnostics, Item, Source, parse_file};
 use rayon::prelude::*;
 
 use crate::files::{Files, clean, display};
@@ -33,6 +33,13 @@ pub fn select_files(mut names: Vec<String>, extensions: &[(&str, &str)]) -> Vec<
 
 /// Reads and parses a file; `None` if it has a mistake.
 pub fn read_file(files: &dyn Files, path: &Path, diagnostics: &mut Diagnostics) -> Option<(Arc<Source>, Body)> {
+    let known_mistakes = diagnostics.len();
+    read_sound_blocks(files, path, diagnostics)
+        .filter(|_| !diagnostics[known_mistakes..].iter().any(Diagnostic::is_error))
+}
+
+/// Reads a file. If it has syntax errors, keeps the blocks that have none, so that their mistakes show too.
+fn read_sound_blocks(files: &dyn Files, path: &Path, diagnostics: &mut Diagnostics) -> Option<(Arc<Source>, Body)> {
     let name = display(path);
     let bytes = files
         .read(path)
@@ -40,10 +47,19 @@ pub fn read_file(files: &dyn Files, path: &Path, diagnostics: &mut Diagnostics) 
     let bytes = diagnostics.ok(bytes)?;
     let source = diagnostics.ok(Source::from_bytes(name, bytes))?;
     let mut mistakes = Diagnostics::new();
-    let body = parse_file(&source, &mut mistakes);
-    let is_sound = !mistakes.has_errors();
+    let mut body = parse_file(&source, &mut mistakes);
+    if mistakes.has_errors() {
+        let mut places: Vec<_> =
+            mistakes.iter().filter_map(|mistake| Some(mistake.span.as_ref()?.range().start)).collect();
+        places.sort_unstable();
+        body = body.filtered(|item| {
+            let Item::Block(block) = item else { return false };
+            let next = places.get(places.partition_point(|&place| place < block.span.range().start));
+            next.is_none_or(|&place| place > block.body.span().range().end)
+        });
+    }
     diagnostics.extend(mistakes);
-    is_sound.then_some((source, body))
+    Some((source, body))
 }
 
 /// Compiles one folder; `None` if it has a mistake.
@@ -58,7 +74,7 @@ pub(crate) fn load(files: &dyn Files, dir: &Path, diagnostics: &mut Diagnostics)
     let names = select_files(diagnostics.ok(names)?, &EXTENSIONS);
     let parse = |name: &String| {
         let mut found = Diagnostics::new();
-        (read_file(files, &clean(&dir.join(name)), &mut found), found)
+        (read_sound_blocks(files, &clean(&dir.join(name)), &mut found), found)
     };
     let parsed: Vec<_> = match names.len() {
         0 | 1 => names.iter().map(parse).collect(),

@@ -129,6 +129,7 @@ impl Inputs {
             match root.variable(name) {
                 Some(index) => {
                     let variable = &root.variables[index];
+                    diagnostics.extend(variable.deprecation(&variable.span));
                     match self.value(variable).and_then(|parsed| diagnostics.ok(parsed)) {
                         Some(value) => drop(values.insert(name.clone(), value)),
                         // A required variable whose value cannot be read is also left without one.

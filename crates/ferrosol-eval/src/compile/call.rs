@@ -1,6 +1,6 @@
 //! Binds a function's name.
 
-use ferrosol_hcl::{self as hcl, Diagnostic, ExprKind, Expression, TemplatePart};
+use ferrosol_hcl::{self as hcl, Diagnostic};
 
 use super::{Compiler, Names};
 use crate::node::{Call, Callee, Kind, SHARED};
@@ -24,12 +24,6 @@ impl Compiler<'_> {
                 Err(Diagnostic::error("Wrong number of arguments", "convert takes a value and a type.")
                     .at(&call.name.span))
             }
-            ("templatestring", [template, ..]) if is_written_in_place(template) => Err(Diagnostic::error(
-                "Invalid function argument",
-                "templatestring renders a template that comes from elsewhere, so it takes a reference to a string.",
-            )
-            .at(&template.span)
-            .with_hint("Use the template directly, without templatestring.")),
             _ => Ok(self.callee(name, &call.name)),
         };
         let arguments = self.nodes(arguments);
@@ -42,6 +36,9 @@ impl Compiler<'_> {
     }
 
     fn callee(&mut self, name: &str, written: &hcl::Ident) -> Callee {
+        if name.starts_with("provider::terraform::") {
+            self.symbols.built_in_calls.push(written.span.clone());
+        }
         match name.split("::").collect::<Vec<_>>()[..] {
             ["try"] => Callee::Try,
             ["can"] => Callee::Can,
@@ -59,13 +56,5 @@ impl Compiler<'_> {
             }
             _ => ferrosol_functions::lookup(name).map_or(Callee::Unknown, Callee::BuiltIn),
         }
-    }
-}
-
-/// Such a template is rendered before `templatestring` sees it, and rendering its result again invites injection.
-fn is_written_in_place(template: &Expression) -> bool {
-    match template.kind() {
-        ExprKind::Template(parts) => !matches!(parts[..], [TemplatePart::Interpolation(_)]),
-        _ => false,
     }
 }

@@ -149,6 +149,7 @@ impl<'a> Parser<'a> {
                     ("Invalid character", "Strings are written in straight double quotes, not curly ones.")
                 }
                 "`" => ("Invalid character", "For a string of several lines, use a heredoc such as <<EOT."),
+                "\r" => ("Invalid character", "Lines must end in LF or CRLF, not in a carriage return alone."),
                 ";" => ("Invalid character", "Separate arguments with newlines, and elements with commas."),
                 "$" => ("Invalid character", "Interpolation is only for strings: write the expression bare."),
                 "&" | "|" | "^" | "~" => ("Unsupported operator", "There are no bitwise operators; use &&, || or !."),

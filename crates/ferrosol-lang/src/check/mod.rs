@@ -10,6 +10,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 
 pub(crate) use self::passing::passing;
 pub use self::references::undeclared;
+pub(crate) use self::references::undeclared_provider;
 use crate::decl::{Declaration, Removed};
 use crate::{Config, ModuleId, ROOT};
 
@@ -36,11 +37,23 @@ impl Config {
             general.extend(node.module.removed.iter().filter_map(|removed| self.still_declared(module, removed)));
             findings.extend(general.into_iter().map(|diagnostic| Finding { module, declaration: None, diagnostic }));
 
-            let own = by_module.entry(Arc::as_ptr(&node.module)).or_insert_with(|| references::check(&node.module));
+            let called: Vec<_> = node.children.iter().map(|&child| &*self.modules[child].module).collect();
+            let own =
+                by_module.entry(Arc::as_ptr(&node.module)).or_insert_with(|| references::check(&node.module, &called));
             let place = |(declaration, diagnostic)| Finding { module, declaration: Some(declaration), diagnostic };
             findings.extend(own.iter().cloned().map(place));
         }
+        findings.retain(|found| found.diagnostic.is_error() || !self.ignores_deprecations(found));
         findings
+    }
+
+    /// Whether a call above the module where a deprecated thing is used sets `ignore_nested_deprecations`.
+    fn ignores_deprecations(&self, finding: &Finding) -> bool {
+        let parent = |&id: &ModuleId| self.modules[id].parent.map(|(parent, _)| parent);
+        // A finding about an argument is filed under the module that receives it, but lies in its caller.
+        let user = if finding.declaration.is_some() { Some(finding.module) } else { parent(&finding.module) };
+        std::iter::successors(user, parent)
+            .any(|id| self.call_of(id).is_some_and(|call| call.ignore_nested_deprecations))
     }
 
     /// Finds what is sound in a module that another calls or tests, but cannot be planned by itself.
@@ -85,6 +98,9 @@ impl Config {
             diagnostics.push(error.suggesting(&argument.name, names));
         }
         for variable in &module.variables {
+            let given = call.argument(&variable.name).map(|argument| &argument.value);
+            let given = given.filter(|value| value.constant().is_none_or(|value| !value.is_null()));
+            diagnostics.extend(given.and_then(|value| variable.deprecation(value.span())));
             if variable.default.is_none() && call.argument(&variable.name).is_none() {
                 let detail =
                     format!("The argument {:?} is required, as {} gives it no default.", variable.name, variable.span);

@@ -1,11 +1,14 @@
 //! Whether each reference names something that exists, and that its place can see.
 
 use ferrosol_eval::{Expr, Reference, Subject};
-use ferrosol_hcl::{Diagnostic, Key};
+use ferrosol_hcl::{Diagnostic, Key, Span};
 use ferrosol_model::addr::Mode;
 
 use crate::Module;
 use crate::decl::{Condition, Declaration, Import, ImportSource, ModuleCall, Repetition, Resource, Step};
+
+/// Each suggestion reads all names of the module, so only this many mistakes get one.
+const MAX_SUGGESTIONS: usize = 50;
 
 /// What an expression can see beyond the module's declarations.
 #[derive(Clone, Copy, Default)]
@@ -26,12 +29,14 @@ impl Place {
 
 struct Checker<'a> {
     module: &'a Module,
+    called: &'a [&'a Module],
     declaration: Declaration,
     found: Vec<(Declaration, Diagnostic)>,
 }
 
-pub(super) fn check(module: &Module) -> Vec<(Declaration, Diagnostic)> {
-    let mut checker = Checker { module, declaration: Declaration::Variable(0), found: module.mistakes.clone() };
+/// `called` has the module of each call.
+pub(super) fn check(module: &Module, called: &[&Module]) -> Vec<(Declaration, Diagnostic)> {
+    let mut checker = Checker { module, called, declaration: Declaration::Variable(0), found: module.mistakes.clone() };
     let plain = Place::default();
     checker.each(&module.variables, Declaration::Variable, |c, variable| c.conditions(&variable.validations, plain));
     checker.each(&module.locals, Declaration::Local, |c, local| c.exprs([&local.value], plain));
@@ -112,9 +117,20 @@ impl Checker<'_> {
 
     fn references<'r>(&mut self, references: impl IntoIterator<Item = &'r Reference>, place: Place) {
         for reference in references {
-            let mistake = mistake(self.module, reference, place);
+            let suggests = self.found.len() < MAX_SUGGESTIONS;
+            let mistake = mistake(self.module, reference, place, suggests).or_else(|| self.deprecation(reference));
             self.found.extend(mistake.map(|diagnostic| (self.declaration, diagnostic)));
         }
+    }
+
+    /// A deprecated output may hand on another's value without a warning.
+    fn deprecation(&self, reference: &Reference) -> Option<Diagnostic> {
+        let Subject::ModuleOutput { call, output, .. } = &*reference.subject else { return None };
+        let called = self.called.get(self.module.call(call)?)?;
+        let message = called.outputs[called.output(output)?].deprecated.as_ref()?;
+        let is_handed_on =
+            matches!(self.declaration, Declaration::Output(own) if self.module.outputs[own].deprecated.is_some());
+        (!is_handed_on).then(|| Diagnostic::warning("Deprecated value used", message.value.clone()).at(&reference.span))
     }
 
     fn depends_on(&mut self, references: &[Reference], place: Place) {
@@ -134,7 +150,7 @@ impl Checker<'_> {
     }
 }
 
-fn mistake(module: &Module, reference: &Reference, place: Place) -> Option<Diagnostic> {
+fn mistake(module: &Module, reference: &Reference, place: Place, suggests: bool) -> Option<Diagnostic> {
     let subject = &*reference.subject;
     let (summary, detail) = match subject {
         Subject::Variable(_)
@@ -143,7 +159,8 @@ fn mistake(module: &Module, reference: &Reference, place: Place) -> Option<Diagn
         | Subject::ModuleCall(_)
         | Subject::ModuleOutput { .. } => {
             return match module.declaration(subject) {
-                None => Some(undeclared(module, reference)),
+                None if suggests => Some(undeclared(module, reference)),
+                None => Some(bare_undeclared(reference)),
                 Some(Declaration::Resource(index)) => misused_resource(&module.resources[index], reference, place),
                 Some(_) => None,
             };
@@ -159,10 +176,9 @@ fn mistake(module: &Module, reference: &Reference, place: Place) -> Option<Diagn
         Subject::SelfObject if !place.own_object => {
             ("Invalid \"self\" reference", "self exists only in provisioners and postconditions.".to_owned())
         }
-        Subject::ProviderFunction { provider, .. } if module.required_provider(provider).is_none() => (
-            "Unknown provider function",
-            format!("To call its functions, name the provider {provider:?} in this module's required_providers block."),
-        ),
+        Subject::ProviderFunction { provider, .. } if module.required_provider(provider).is_none() => {
+            return Some(undeclared_provider(provider, &reference.span));
+        }
         _ => return None,
     };
     Some(Diagnostic::error(summary, detail).at(&reference.span))
@@ -192,32 +208,46 @@ fn misused_resource(resource: &Resource, reference: &Reference, place: Place) ->
     Some(Diagnostic::error(summary, detail).at(&reference.span))
 }
 
-/// The error for a reference to something that `module` does not declare.
+pub(crate) fn undeclared_provider(name: &str, call: &Span) -> Diagnostic {
+    Diagnostic::error("Unknown provider function", format!("This module does not require a provider named {name:?}."))
+        .at(call)
+        .with_hint("To call a provider's functions, add it to the module's required_providers block.")
+}
+
+/// The error for a reference to something that `module` does not declare, with the name that was likely meant.
 pub fn undeclared(module: &Module, reference: &Reference) -> Diagnostic {
-    let subject = &*reference.subject;
-    let error = |kind: &str| {
-        Diagnostic::error(format!("Reference to undeclared {kind}"), format!("This module does not declare {subject}."))
-            .at(&reference.span)
-    };
+    let (subject, error) = (&*reference.subject, bare_undeclared(reference));
     match subject {
-        Subject::Variable(name) => error("input variable")
+        Subject::Variable(name) => error
             .with_hint(format!("Declare it with a variable {name:?} {{}} block."))
             .suggesting(name, module.variables.iter().map(|variable| &*variable.name)),
-        Subject::Local(name) => error("local value").suggesting(name, module.locals.iter().map(|local| &*local.name)),
-        Subject::Output(name) => error("output").suggesting(name, module.outputs.iter().map(|output| &*output.name)),
+        Subject::Local(name) => error.suggesting(name, module.locals.iter().map(|local| &*local.name)),
+        Subject::Output(name) => error.suggesting(name, module.outputs.iter().map(|output| &*output.name)),
         Subject::ModuleCall(call) | Subject::ModuleOutput { call, .. } => {
-            error("module").suggesting(call, module.calls.iter().map(|call| &*call.name))
+            error.suggesting(call, module.calls.iter().map(|call| &*call.name))
         }
         Subject::Resource { mode: Mode::Managed, type_name, name }
             if module.resource(Mode::Data, type_name, name).is_some() =>
         {
-            error("resource").with_hint(format!("Did you mean the data source data.{subject}?"))
+            error.with_hint(format!("Did you mean the data source data.{subject}?"))
         }
         Subject::Resource { mode, type_name, name } => {
             let alike = module.resources.iter().filter(|other| other.mode == *mode);
             let addresses: Vec<_> = alike.map(|other| format!("{}.{}", other.type_name, other.name)).collect();
-            error("resource").suggesting(&format!("{type_name}.{name}"), addresses.iter().map(String::as_str))
+            error.suggesting(&format!("{type_name}.{name}"), addresses.iter().map(String::as_str))
         }
-        _ => error("object"),
+        _ => error,
     }
+}
+
+fn bare_undeclared(reference: &Reference) -> Diagnostic {
+    let (kind, name) = match &*reference.subject {
+        Subject::ModuleCall(call) | Subject::ModuleOutput { call, .. } => ("module", format!("module.{call}")),
+        subject @ Subject::Variable(_) => ("input variable", subject.to_string()),
+        subject @ Subject::Local(_) => ("local value", subject.to_string()),
+        subject @ Subject::Output(_) => ("output", subject.to_string()),
+        subject => ("resource", subject.to_string()),
+    };
+    Diagnostic::error(format!("Reference to undeclared {kind}"), format!("This module does not declare {name}."))
+        .at(&reference.span)
 }

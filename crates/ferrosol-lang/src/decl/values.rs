@@ -58,6 +58,12 @@ impl Variable {
         })
     }
 
+    /// The warning for giving it a value, if it is deprecated.
+    pub(crate) fn deprecation(&self, at: &Span) -> Option<Diagnostic> {
+        let at = if self.is_secret() { &self.span } else { at };
+        Some(Diagnostic::warning("Deprecated variable got a value", self.deprecated.clone()?).at(at))
+    }
+
     /// Adds the marks that the declaration asks for.
     pub fn marked(&self, value: Value) -> Value {
         let value = if self.sensitive { value.sensitive() } else { value };

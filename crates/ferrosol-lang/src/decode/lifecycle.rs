@@ -131,12 +131,12 @@ impl Decoder {
     /// Splits `root.a[key].b`, whose keys may be any expressions.
     pub(super) fn steps(&mut self, syntax: &Expression) -> Option<(String, Vec<Step>)> {
         let ExprKind::Traversal(root, steps) = syntax.kind() else { return None };
-        let ExprKind::Variable(root) = root.kind() else { return None };
+        let root = root.keyword()?;
         let steps = steps.iter().map(|step| match &step.kind {
             StepKind::Attribute(name) => Some(Step::Attribute(name.as_str().into())),
             StepKind::Index(key) => Some(Step::Index(self.expr(key))),
             StepKind::Splat(_) => None,
         });
-        Some((root.clone(), steps.collect::<Option<_>>()?))
+        Some((root.to_owned(), steps.collect::<Option<_>>()?))
     }
 }

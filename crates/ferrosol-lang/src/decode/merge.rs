@@ -36,6 +36,8 @@ pub(super) struct Merged {
     pub block: Block,
     /// The `lifecycle` blocks of its overrides, which merge argument by argument.
     pub lifecycles: Vec<Block>,
+    /// Its body before each override.
+    pub earlier: Vec<Body>,
     /// The header of the last override.
     pub overridden_at: Option<Span>,
     /// For a data source in a `check` block, that block's index.
@@ -44,7 +46,7 @@ pub(super) struct Merged {
 
 impl From<Block> for Merged {
     fn from(block: Block) -> Self {
-        Self { block, lifecycles: Vec::new(), overridden_at: None, check: None }
+        Self { block, lifecycles: Vec::new(), earlier: Vec::new(), overridden_at: None, check: None }
     }
 }
 
@@ -183,6 +185,7 @@ impl Unique {
                 kind => diagnostics.push(not_overridable(kind, &nested.span)),
             }
         }
+        base.earlier.push(base.block.body.clone());
         base.block.body = base.block.body.overridden_by(&rest);
         base.overridden_at = Some(block.span);
     }

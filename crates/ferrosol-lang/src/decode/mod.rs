@@ -45,6 +45,7 @@ pub(crate) fn module(
         ($list:ident, $kind:ident, $blocks:expr, $decode:expr) => {
             for block in $blocks {
                 let declared = $decode(&mut decoder, block);
+                decoder.check_built_in_calls(&module);
                 let declaration = Declaration::$kind(module.$list.len());
                 match declared {
                     Some(_) => module.mistakes.extend(decoder.deferred.drain(..).map(|found| (declaration, found))),
@@ -84,6 +85,12 @@ impl Decoder {
 
     fn warn(&mut self, span: &Span, summary: impl Into<hcl::Text>, detail: impl Into<hcl::Text>) {
         self.diagnostics.push(Diagnostic::warning(summary, detail).at(span));
+    }
+
+    fn check_built_in_calls(&mut self, module: &Module) {
+        let undeclared =
+            self.symbols.built_in_calls.drain(..).filter(|_| module.required_provider("terraform").is_none());
+        self.deferred.extend(undeclared.map(|span| crate::check::undeclared_provider("terraform", &span)));
     }
 
     pub fn expr(&mut self, syntax: &Expression) -> Expr {

@@ -1,6 +1,6 @@
 //! `provider` blocks, and references to them.
 
-use ferrosol_hcl::{Block, ExprKind, Expression, Schema, Span};
+use ferrosol_hcl::{Block, Expression, Schema, Span};
 
 use super::{Decoder, Merged};
 use crate::Constraints;
@@ -70,9 +70,10 @@ impl Decoder {
     /// `name`, `name.alias` or `name.alias[key]`.
     pub fn provider_ref(&mut self, written: &Expression) -> Option<ProviderRef> {
         let syntax = self.unquoted(written, "references")?;
-        let parts = match syntax.kind() {
-            ExprKind::Variable(name) => Some((name.clone(), Vec::new())),
-            _ => self.steps(&syntax),
+        // A provider may be named `null`, which is parsed as the value.
+        let parts = match syntax.keyword() {
+            Some(name) => Some((name.to_owned(), Vec::new())),
+            None => self.steps(&syntax),
         };
         let (name, alias, key) = match parts.as_ref().map(|(name, steps)| (name, steps.as_slice())) {
             Some((name, [])) => (name, None, None),

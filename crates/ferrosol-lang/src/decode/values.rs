@@ -1,7 +1,7 @@
 //! `variable`, `locals` and `output` blocks.
 
 use ferrosol_eval::{Subject, TypeConstraint, literal};
-use ferrosol_hcl::{Attribute, Block, Content, Schema, Span};
+use ferrosol_hcl::{Attribute, Block, Body, Content, Diagnostics, Schema, Span};
 use ferrosol_value::Value;
 
 use super::{Decoder, Merged};
@@ -51,7 +51,8 @@ impl Decoder {
         };
         if let Some(default) = content.attribute("default") {
             let at = merged.overridden_at.as_ref().unwrap_or(&default.expr.span);
-            variable.default = Some(self.default_value(&variable, default, at).unwrap_or(Value::DYNAMIC));
+            variable.default =
+                Some(self.default_value(&variable, default, &merged.earlier, at).unwrap_or(Value::DYNAMIC));
         }
         self.check_variable(&variable);
         Some(variable)
@@ -62,8 +63,21 @@ impl Decoder {
         Some(Spanned { value: self.diagnostics.ok(TypeConstraint::parse(syntax))?, span: syntax.span.clone() })
     }
 
-    fn default_value(&mut self, variable: &Variable, default: &Attribute, at: &Span) -> Option<Value> {
-        let value = self.diagnostics.ok(literal(&default.expr))?;
+    fn default_value(
+        &mut self,
+        variable: &Variable,
+        default: &Attribute,
+        earlier: &[Body],
+        at: &Span,
+    ) -> Option<Value> {
+        let mut value = self.diagnostics.ok(literal(&default.expr))?;
+        // A default passes through each type that an override has replaced since it was written.
+        for (content, _) in earlier.iter().map(|body| body.partial_content(&VARIABLE, &mut Diagnostics::new())) {
+            let has_this_default = content.attribute("default").is_some_and(|old| old.span == default.span);
+            let replaced = content.attribute("type").filter(|_| has_this_default);
+            let constraint = replaced.and_then(|attribute| TypeConstraint::parse(&attribute.expr).ok());
+            value = constraint.and_then(|constraint| constraint.convert(&value).ok()).unwrap_or(value);
+        }
         let problem = match variable.convert(&value) {
             Ok(value) if value.is_null() && !variable.nullable => "It is null, but nullable is false.".to_owned(),
             Ok(value) => return Some(value),

@@ -96,3 +96,40 @@ fn a_backend_in_an_override_file_replaces_a_cloud_block() {
     let config = load("terraform {\ncloud {}\n}\n-- override.tf\nterraform {\nbackend \"local\" {}\n}");
     assert_eq!(&*config.root().backend.as_ref().unwrap().type_name, "local");
 }
+
+#[test]
+fn a_default_keeps_what_its_first_type_made_of_it() {
+    let config = load("variable \"v\" {\ntype = string\ndefault = 5\n}\n-- override.tf\nvariable \"v\" { type = any }");
+    assert_eq!(config.root().variables[0].default.as_ref().and_then(Value::as_str), Some("5"));
+}
+
+#[test]
+fn using_something_deprecated_is_warned_about_unless_a_caller_opts_out() {
+    let config = load(
+        r#"module "loud" { source = "./loud" }
+module "quiet" {
+  source                     = "./quiet"
+  ignore_nested_deprecations = true
+}
+-- loud/main.tf
+module "old" {
+  source = "../old"
+  v      = 1
+}
+output "o" { value = module.old.o }
+output "handed_on" {
+  value      = module.old.o
+  deprecated = "Gone too."
+}
+-- quiet/main.tf
+module "loud" { source = "../loud" }
+-- old/main.tf
+variable "v" { deprecated = "Unused." }
+output "o" {
+  value      = 1
+  deprecated = "Gone."
+}"#,
+    );
+    let found = places(config.check().iter().map(|finding| &finding.diagnostic));
+    assert_eq!(found, ["loud/main.tf:5 Deprecated value used", "loud/main.tf:3 Deprecated variable got a value"]);
+}

@@ -128,6 +128,7 @@ fn references() {
   f = a_b.many.id #! Missing resource instance key
   g = data.a_b.scoped.id #! Reference to scoped resource
   h = provider::a::f() #! Unknown provider function
+  i = provider::terraform::encode_expr(1) #! Unknown provider function
   dynamic "x" {
     for_each = []
     content { y = x.value }
@@ -170,8 +171,8 @@ removed {
   provisioner "local-exec" { command = "x" } #! Invalid provisioner block
 }
 import { to = a_b.c } #! Invalid import block
-import { #! Duplicate import configuration
-  to = a_b.c
+import {
+  to = a_b.c #! Duplicate import configuration
   id = "x"
 }
 import {
@@ -258,4 +259,22 @@ fn required_version_follows_the_kind_of_file() {
 -- own.tofu
 terraform { required_version = "~> 1.11.0" }"#,
     );
+}
+
+#[test]
+fn a_syntax_error_hides_only_the_mistakes_of_its_own_block() {
+    assert_marked(
+        r#"output "broken" {
+  description = "\q" #! Invalid escape sequence
+}
+output "sound" {} #! Missing required argument"#,
+    );
+}
+
+#[test]
+fn only_the_first_undeclared_names_are_compared_with_all_others() {
+    let locals: String = (0..200).map(|n| format!("name{n} = local.name{n}x\n")).collect();
+    let findings = crate::load(&format!("locals {{\n{locals}}}")).check();
+    let with_hint = findings.iter().filter(|finding| finding.diagnostic.hint.is_some()).count();
+    assert_eq!((findings.len(), with_hint), (200, 50));
 }

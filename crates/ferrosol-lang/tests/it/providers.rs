@@ -80,3 +80,12 @@ data "b_c" "d" {}"#,
         ]
     );
 }
+
+#[test]
+fn a_provider_may_be_named_null() {
+    let config = load(
+        "provider \"null\" { alias = \"x\" }\nmodule \"m\" {\nsource = \"./m\"\nproviders = { null = null.x }\n}\n-- m/main.tf\n",
+    );
+    let passed = &config.root().calls[0].providers.as_ref().unwrap()[0];
+    assert_eq!((passed.in_child.to_string(), passed.in_parent.to_string()), ("null".into(), "null.x".into()));
+}

@@ -1,8 +1,10 @@
 //! `ferrosol show`
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_model::plan::Plan;
 use ferrosol_model::saved_plan::{SavedPlan, SavedPlanError};
 use ferrosol_model::state::{State, TERRAFORM_VERSION};
 use ferrosol_render::{Options, RenderError, json, report, text};
@@ -78,7 +80,8 @@ fn plan(saved: &SavedPlan, args: &Args, project: Project) -> Result<Vec<u8>, Dia
     Ok(if args.json {
         let config = project.for_saved_plan(saved).config()?;
         let configuration = ferrosol_lang::configuration_json(&config, &plan.schemas).to_string();
-        json::plan(plan, &configuration, TERRAFORM_VERSION).map_err(unprintable)?
+        json::plan(&with_ephemeral_defaults(plan, config.root()), &configuration, TERRAFORM_VERSION)
+            .map_err(unprintable)?
     } else if args.markdown {
         report::markdown(plan).into_bytes()
     } else if args.html {
@@ -86,6 +89,15 @@ fn plan(saved: &SavedPlan, args: &Args, project: Project) -> Result<Vec<u8>, Dia
     } else {
         text::plan(plan, &Options { compact: args.compact, ..project.context.ui.render_options() }).into_bytes()
     })
+}
+
+/// A plan keeps no value of an ephemeral variable, and Terraform lists its default in that place.
+fn with_ephemeral_defaults<'a>(plan: &'a Plan, root: &ferrosol_lang::Module) -> Cow<'a, Plan> {
+    let mut plan = Cow::Borrowed(plan);
+    for variable in root.variables.iter().filter(|variable| variable.ephemeral) {
+        plan.to_mut().variables.extend(variable.default.clone().map(|default| (variable.name.to_string(), default)));
+    }
+    plan
 }
 
 fn state(state: Option<&State>, args: &Args, project: &Project) -> Result<Vec<u8>, Diagnostics> {

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod arguments;
+mod configuration;
 mod console;
 mod fmt;
 mod init;
