@@ -8,7 +8,7 @@ tour=${CARGO_TARGET_DIR:-target}/debug/examples/tour
 # `cargo test` builds the examples.
 [ -x "$tour" ] || cargo build --quiet --package ferrosol-sdk --example tour
 tour=$(realpath "$tour")
-ferrosol=$(realpath "$FERROSOL")
+binary=$(realpath "$FERROSOL")
 if [[ $(<docs/writing-a-provider.md) != *"$(<crates/ferrosol-sdk/examples/minimal.rs)"* ]]; then
   echo "sdk: docs/writing-a-provider.md does not show examples/minimal.rs as it is" >&2
   exit 1
@@ -79,7 +79,7 @@ await() {
   fail "gave up waiting for: $*"
 }
 
-for engine in terraform tofu "$ferrosol"; do
+for engine in terraform tofu "$binary"; do
   lifecycle "$engine" "started-by-$(basename "$engine")"
 done
 
@@ -90,7 +90,7 @@ status=0
 (
   TF_REATTACH_PROVIDERS=$(grep TF_REATTACH_PROVIDERS debug.log | cut -d"'" -f2)
   export TF_REATTACH_PROVIDERS TF_CLI_CONFIG_FILE=/dev/null
-  for engine in terraform tofu "$ferrosol"; do
+  for engine in terraform tofu "$binary"; do
     lifecycle "$engine" "attached-to-$(basename "$engine")"
   done
 ) || status=$?
@@ -106,7 +106,7 @@ resource "terraform_data" "wait" {
 }
 HCL
 : >pids
-"$ferrosol" -chdir=killed apply -auto-approve >log 2>&1 &
+"$binary" -chdir=killed apply -auto-approve >log 2>&1 &
 engine=$!
 await test -e killed/started
 kill -KILL "$engine"
