@@ -54,8 +54,8 @@ pub fn read(project: &Project, path: &Path) -> Result<SavedPlan, Diagnostics> {
 
 /// The outer error is about keys, and the inner one about the content.
 pub fn decode(project: &Project, bytes: Vec<u8>) -> Result<Result<SavedPlan, SavedPlanError>, Diagnostics> {
-    match project.encryption() {
-        Ok(encryption) => Ok(SavedPlan::from_bytes(&encryption.open_plan(bytes)?)),
+    match project.root() {
+        Ok(_) => Ok(SavedPlan::from_bytes(&project.encryption()?.open_plan(bytes)?)),
         // A plan in the clear carries its own configuration, so the files may be halfway through an edit.
         Err(errors) => SavedPlan::from_bytes(&bytes).map(Ok).map_err(|_| errors),
     }

@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ferrosol_backend::{BackendConfig, Folder, selected_workspace};
+use ferrosol_backend::{BackendConfig, Encryption, Folder, selected_workspace};
 use ferrosol_engine::{Engine, Folders};
 use ferrosol_hcl::{Diagnostic, Diagnostics, Severity};
 use ferrosol_install::{Environment, Installer};
@@ -36,6 +36,7 @@ pub struct Project {
     root: OnceCell<Arc<Module>>,
     config: OnceCell<Arc<Config>>,
     storage: OnceCell<(Option<BackendConfig>, Folder)>,
+    encryption: OnceCell<Encryption>,
 }
 
 /// Where the configuration is read from.
@@ -75,6 +76,7 @@ impl Project {
             root: OnceCell::new(),
             config: OnceCell::new(),
             storage: OnceCell::new(),
+            encryption: OnceCell::new(),
         })
     }
 
@@ -92,7 +94,14 @@ impl Project {
     }
 
     fn with_origin(self, origin: Origin) -> Self {
-        Self { origin, root: OnceCell::new(), config: OnceCell::new(), storage: OnceCell::new(), ..self }
+        Self {
+            origin,
+            root: OnceCell::new(),
+            config: OnceCell::new(),
+            storage: OnceCell::new(),
+            encryption: OnceCell::new(),
+            ..self
+        }
     }
 
     pub fn installer(&self) -> Result<&Installer, Diagnostics> {

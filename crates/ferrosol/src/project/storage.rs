@@ -24,15 +24,21 @@ impl Project {
                 let block = root.backend.as_ref();
                 let backend =
                     block.map(|block| BackendConfig::from_block(&block.type_name, &block.span, &block.body, &evaluate));
-                let encryption =
-                    Encryption::from_blocks(&root.encryption, variable("TF_ENCRYPTION").as_deref(), &evaluate)?;
+                let encryption = self.encryption()?;
                 Ok((backend.transpose()?, Folder { data_dir: self.context.data_dir.clone(), encryption }))
             })
         })
     }
 
     pub fn encryption(&self) -> Result<Encryption, Diagnostics> {
-        Ok(self.storage()?.1.encryption.clone())
+        let root = self.root()?;
+        let evaluate = || {
+            self.root_loader(|loader| {
+                let (scope, extra) = (loader.early(root), variable("TF_ENCRYPTION"));
+                Encryption::from_blocks(&root.encryption, extra.as_deref(), &|expression| scope.expr(expression))
+            })
+        };
+        once(&self.encryption, evaluate).cloned()
     }
 
     /// The backend that `init` set up.
@@ -65,7 +71,7 @@ impl Project {
 
     /// Serves `terraform_remote_state`. Only commands that have opened their own state ever read another.
     pub(super) fn remote_states(&self) -> Arc<dyn RemoteStates> {
-        Arc::new(OtherStates(self.storage.get().map(|(_, folder)| folder.encryption.clone()).unwrap_or_default()))
+        Arc::new(OtherStates(self.encryption.get().cloned().unwrap_or_default()))
     }
 }
 

@@ -70,6 +70,35 @@ fn a_plan_fits_one_backend() {
 }
 
 #[test]
+fn a_backends_variables_come_from_the_plan() {
+    let folder = Folder::of(
+        "variable \"path\" {}\nterraform {\n backend \"local\" { path = var.path }\n}\noutput \"o\" { value = 1 }",
+    );
+    folder.ok("init -var path=one");
+    folder.ok("plan -out=p -var path=one");
+    folder.ok("apply p");
+    assert_eq!(folder.ok("output -var path=one -raw o"), "1");
+}
+
+#[test]
+fn a_plan_in_the_clear_is_refused_where_encryption_is_set_up() {
+    let folder = Folder::of(CONFIGURATION);
+    folder.ok("plan -out=p");
+    let settings = r#"variable "phrase" {}
+        terraform {
+          encryption {
+            key_provider "pbkdf2" "k" { passphrase = var.phrase }
+            method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+            plan { method = method.aes_gcm.m }
+          }
+        }"#;
+    folder.write("encryption.tf", settings);
+    folder.fails("apply p", "phrase");
+    folder.fails("show -var phrase=an-example-passphrase p", "encrypted");
+    assert!(!folder.path("token").exists());
+}
+
+#[test]
 fn a_failed_plan_can_be_shown_but_not_applied() {
     let folder = Folder::of(
         "resource \"terraform_data\" \"a\" { input = \"x\" }\noutput \"o\" { value = tonumber(terraform_data.a.input) }",
