@@ -18,15 +18,19 @@ impl Evaluator<'_> {
 
     fn follow(&mut self, mut value: Value, steps: &[Step]) -> Value {
         for Step { kind, span } in steps {
-            value = match kind {
+            let failures = self.failures.len();
+            let next = match kind {
                 StepKind::Attribute(name) => self.attribute(&value, name, span),
                 StepKind::Index(key) => {
                     let key = self.evaluate(key);
                     self.index(&value, &key, span)
                 }
                 StepKind::Splat(each) => self.splat(&value, each, span),
-            }
-            .with_marks(value.marks());
+            };
+            // What a failed step leaves is no secret, and must not make the other result of a conditional one.
+            let failed = self.failures.len() > failures && !matches!(kind, StepKind::Splat(_));
+            value =
+                if failed { next.with_marks(&value.marks().only_origins()) } else { next.with_marks(value.marks()) };
         }
         value
     }

@@ -34,11 +34,8 @@ impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, span: &Span) -> Value {
         let site = Site { call, span };
         match &call.callee {
-            Callee::Try | Callee::Can if call.expand_last => {
-                self.fail(span, INVALID_ARGUMENT, || "The arguments of try and can must be written out, without `...`.")
-            }
-            Callee::Try => self.first_success(site),
-            Callee::Can => self.can(site),
+            Callee::Try if !call.expand_last => self.first_success(site),
+            Callee::Can if !call.expand_last => self.can(site),
             Callee::Unknown => {
                 let (name, span) = (call.name.clone(), span.clone());
                 self.fail_lazily(move || unknown_function(&name).at(&span))
@@ -76,6 +73,9 @@ impl Evaluator<'_> {
             (Callee::TemplateFile | Callee::TemplateString, [source, variables]) => {
                 self.template_function(site, source, variables)
             }
+            // Expanded arguments are values already, so none can fail.
+            (Callee::Try, [first, ..]) => tried(first.clone()),
+            (Callee::Can, [value]) => verdict(value, true),
             (Callee::Convert(constraint), [value]) => self.convert_function(site, value, constraint),
             (Callee::EncodeExpr | Callee::EncodeTfvars | Callee::DecodeTfvars, [value]) => {
                 self.source_text_function(site, value).with_marks(&value.deep_marks())
@@ -155,13 +155,7 @@ impl Evaluator<'_> {
             let (value, succeeded) = self.checked(argument);
             if succeeded {
                 self.recover(start..self.failures.len());
-                // Whether it fails may depend on what is not known yet.
-                let result = if value.has_unknown() {
-                    Value::DYNAMIC.with_marks(&value.deep_marks().only_origins())
-                } else {
-                    value
-                };
-                return result.with_marks(&origins);
+                return tried(value).with_marks(&origins);
             }
             origins.add(&value.marks().only_origins());
         }
@@ -183,8 +177,7 @@ impl Evaluator<'_> {
         let start = self.failures.len();
         let (value, succeeded) = self.checked(argument);
         self.recover(start..self.failures.len());
-        let result = if succeeded && value.has_unknown() { Value::unknown(Type::Bool) } else { Value::bool(succeeded) };
-        result.with_marks(&value.deep_marks().only_origins())
+        verdict(&value, succeeded)
     }
 
     fn convert_function(&mut self, site: Site<'_>, value: &Value, constraint: &TypeConstraint) -> Value {
@@ -210,14 +203,16 @@ impl Evaluator<'_> {
             return self.fail(site.argument(1), INVALID_ARGUMENT, || "The template's variables cannot be null.");
         }
         let (Some(argument), true) = (source.as_str(), variables.is_known()) else {
-            let unknown = if from_file { Value::DYNAMIC } else { Value::unknown(Type::String).not_null() };
-            return unknown.with_marks(source.marks()).with_marks(&variables.deep_marks());
+            let untyped = from_file || variables.ty().is_dynamic();
+            let unknown = if untyped { Value::DYNAMIC } else { Value::unknown(Type::String).not_null() };
+            let marks = if from_file { source.marks().clone() } else { source.marks().only_origins() };
+            return unknown.with_marks(&marks).with_marks(&variables.deep_marks());
         };
         if !from_file {
+            let failures = self.failures.len();
             let result = self.render("<template>", &source, variables, site.span);
-            return self
-                .require(&result, &Type::String, CALL_FAILED, site.span)
-                .map_or(Value::DYNAMIC, Value::not_null);
+            let text = self.require(&result, &Type::String, CALL_FAILED, site.span);
+            return text.filter(|_| self.failures.len() == failures).map_or(Value::DYNAMIC, Value::not_null);
         }
         match self.scope.environment().read_text("templatefile", argument) {
             Ok(text) => self.render(argument, &Value::string(text).with_marks(source.marks()), variables, site.span),
@@ -250,6 +245,17 @@ impl Evaluator<'_> {
                 .map_or_else(|why| self.fail(span, INVALID_ARGUMENT, move || why), Value::string),
         }
     }
+}
+
+/// What `try` makes of an argument that did not fail. It may yet, if it depends on what is not known.
+fn tried(value: Value) -> Value {
+    if value.has_unknown() { Value::DYNAMIC.with_marks(&value.deep_marks().only_origins()) } else { value }
+}
+
+/// What `can` makes of its argument.
+fn verdict(value: &Value, succeeded: bool) -> Value {
+    let result = if succeeded && value.has_unknown() { Value::unknown(Type::Bool) } else { Value::bool(succeeded) };
+    result.with_marks(&value.deep_marks().only_origins())
 }
 
 fn unknown_function(name: &str) -> Diagnostic {

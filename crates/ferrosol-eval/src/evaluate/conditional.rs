@@ -29,10 +29,9 @@ impl Evaluator<'_> {
                 )
             });
         };
-        let choice = match self.checked(condition) {
-            (value, true) if value.is_unknown() => Some(value),
-            (value, true) => self.require(&value, &Type::Bool, "Incorrect condition type", &condition.span),
-            (_, false) => None,
+        let choice = match self.evaluate(condition) {
+            value if value.is_unknown() => Some(value),
+            value => self.require(&value, &Type::Bool, "Incorrect condition type", &condition.span),
         };
         let Some(choice) = choice else {
             self.recover(start..end);

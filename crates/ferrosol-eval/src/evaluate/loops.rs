@@ -7,7 +7,7 @@ use ferrosol_value::{Marks, Str, Type, Value, View};
 
 use super::Evaluator;
 use super::failure::quoted;
-use crate::node::{For, Node};
+use crate::node::For;
 
 /// What the loops of one evaluation may spend: 1 for each turn, and [`COST_OF_RESULT`] for each result or failure.
 pub(super) const BUDGET: u64 = 50_000_000;
@@ -45,14 +45,20 @@ impl Evaluator<'_> {
         }
         let marks = collection.marks();
         if collection.ty().is_dynamic() {
-            return Value::DYNAMIC.with_marks(marks);
-        }
-        if let Some(condition) = &each.condition
-            && !self.in_turn(Value::DYNAMIC, Value::DYNAMIC, marks, |this| this.could_be_condition(condition))
-        {
-            return Value::DYNAMIC;
+            return Value::DYNAMIC.with_marks(&marks.only_origins());
         }
         let mut results = Results { marks: marks.clone(), uncertain: collection.is_unknown(), ..Results::default() };
+        if let Some(condition) = &each.condition {
+            // A condition is checked even if there are no elements.
+            let (value, succeeded) =
+                self.in_turn(Value::DYNAMIC, Value::DYNAMIC, marks, |this| this.checked(condition));
+            if self.require(&value, &Type::Bool, INVALID_CONDITION, &condition.span).is_none() || !succeeded {
+                return Value::DYNAMIC;
+            }
+            if collection.is_unknown() {
+                results.marks.add(value.marks());
+            }
+        }
         for (key, value) in elements(&collection) {
             let failures = self.failures.len();
             let kept = self.in_turn(key, value, marks, |this| this.turn(each, &mut results));
@@ -94,12 +100,6 @@ impl Evaluator<'_> {
         iterable
     }
 
-    /// A condition is checked even if there are no elements.
-    fn could_be_condition(&mut self, condition: &Node) -> bool {
-        let (value, succeeded) = self.checked(condition);
-        self.require(&value, &Type::Bool, INVALID_CONDITION, &condition.span).is_some() && succeeded
-    }
-
     /// Says whether the turn yielded a result.
     fn turn(&mut self, each: &For, results: &mut Results) -> bool {
         if let Some(condition) = &each.condition {
@@ -116,7 +116,9 @@ impl Evaluator<'_> {
             results.elements.push(self.evaluate(&each.value));
             return true;
         };
-        let Some(key) = self.key(key_node, &mut results.marks) else {
+        let (key, succeeded) = self.checked(key_node);
+        results.marks.add(key.marks());
+        let Some(key) = (succeeded && key.is_known()).then(|| self.key(&key, &key_node.span)).flatten() else {
             results.uncertain = true;
             return false;
         };

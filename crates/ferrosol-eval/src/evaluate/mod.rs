@@ -190,9 +190,10 @@ impl<'a> Evaluator<'a> {
 
     fn object(&mut self, items: &[(Node, Node)], span: &Span) -> Value {
         let (mut attributes, mut marks, mut known) = (Vec::with_capacity(items.len()), Marks::none(), true);
-        for (key, value) in items {
-            let (key, value) = (self.key(key, &mut marks), self.evaluate(value));
-            match key {
+        for (key_node, value) in items {
+            let ((key, succeeded), value) = (self.checked(key_node), self.evaluate(value));
+            marks.add(key.marks());
+            match succeeded.then(|| self.key(&key, &key_node.span)).flatten() {
                 Some(key) => attributes.push((key, value)),
                 None => known = false,
             }
@@ -203,14 +204,9 @@ impl<'a> Evaluator<'a> {
         self.within_limits(Value::object(attributes), span).with_marks(&marks)
     }
 
-    /// An object's key, unless it is unknown or invalid. Its marks are added to `marks`.
-    fn key(&mut self, node: &Node, marks: &mut Marks) -> Option<Str> {
-        let (key, true) = self.checked(node) else { return None };
-        marks.add(key.marks());
-        if key.is_unknown() {
-            return None;
-        }
-        self.require(&key, &Type::String, "Invalid object key", &node.span)?.as_shared_str().cloned()
+    /// An object's key, unless it is unknown or invalid.
+    fn key(&mut self, key: &Value, span: &Span) -> Option<Str> {
+        self.require(key, &Type::String, "Invalid object key", span)?.as_shared_str().cloned()
     }
 
     /// Converts a value that must not be null.

@@ -33,7 +33,8 @@ impl Evaluator<'_> {
         let result = match (value.as_bool(), value.as_number()) {
             (Some(truth), _) => Value::bool(!truth),
             (_, Some(number)) => number.neg().into(),
-            _ => Value::unknown(ty).not_null(),
+            // Terraform drops the marks of an unknown here, and plans must agree on what is sensitive.
+            _ => return Value::unknown(ty).not_null().with_marks(&value.marks().only_origins()),
         };
         result.with_marks(value.marks())
     }
@@ -108,12 +109,14 @@ impl Evaluator<'_> {
             _ if self.failures.len() > left.failures.start => unknown(),
             (None, _) => known_or_unknown(compare(operator, &a, &b)),
             (_, None) => unknown().not_null(),
-            (Some(compute), Some((x, y))) => compute(x, y).map(Value::from).unwrap_or_else(|error| {
-                self.fail(&left.span.to(right.span), "Operation failed", move || {
-                    format!("There is no result: {error}.")
-                });
-                unknown()
-            }),
+            (Some(compute), Some((x, y))) => match compute(x, y) {
+                Ok(number) => number.into(),
+                Err(error) => {
+                    let span = left.span.to(right.span);
+                    self.fail(&span, "Operation failed", move || format!("There is no result: {error}."));
+                    return unknown();
+                }
+            },
         };
         result.with_marks(a.marks()).with_marks(b.marks())
     }

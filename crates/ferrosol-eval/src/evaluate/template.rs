@@ -58,7 +58,9 @@ impl Evaluator<'_> {
         let failures = self.failures.len();
         for part in parts {
             let value = self.evaluate(part);
-            marks.add(value.marks());
+            if !value.is_null() {
+                marks.add(value.marks());
+            }
             if value.is_unknown() {
                 known = false;
             } else if let Some(piece) = self.require(&value, &Type::String, INVALID_PART, &part.span)
@@ -81,7 +83,7 @@ impl Evaluator<'_> {
         let strings = self.evaluate(node);
         let marks = strings.deep_marks();
         if strings.has_unknown() {
-            return Value::unknown(Type::String).with_marks(&marks);
+            return Value::unknown(Type::String).with_marks(&marks.only_origins());
         }
         let mut text = String::new();
         strings.members().iter().for_each(|piece| self.append(&mut text, piece, &node.span));

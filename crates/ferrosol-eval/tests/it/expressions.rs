@@ -78,7 +78,7 @@ fn templates() {
         "a${[]}"                                                ==> Invalid template interpolation value
         [for t in ["$${a}!"] : templatestring(t, { a = 1 })]    ==> ["1!"]
         [for t in ["$${b}"] : templatestring(t, { a = 1 })]     ==> Error in template
-        templatestring("a${var.one}", {})                       ==> Invalid function argument
+        templatestring("$${a}", { a = 1 })                      ==> "1"
         "#,
     );
 }
@@ -112,6 +112,35 @@ fn type_constraints_and_defaults() {
         convert({}, object({ a = optional(number, "x") }))  ==> Invalid default value for optional attribute
         convert({}, object({ "a" = string }))               ==> Invalid type specification
         convert([], list(optional(string)))                 ==> Invalid type specification
+        "#,
+    );
+}
+
+#[test]
+fn corners_found_by_comparing_with_terraform() {
+    check(
+        r#"
+        [try([1, 2]...), can([1]...)]                                   ==> [1, true]
+        { (var.list) = 1 }                                              ==> Invalid object key
+        { for v in [1] : var.list => v }                                ==> unknown(any)
+        [for v in sensitive(var.any) : v]                               ==> unknown(any)
+        tostring("%{ for v in sensitive(var.list) }a%{ endfor }")       ==> unknown(string)
+        true ? [] : templatestring("$${a}.", { a = [] })                ==> []
+        issensitive(true ? 1 : ({}.a ? 2 : sensitive(3)))               ==> true
+        true ? 1 : sensitive(0) / 0                                     ==> 1
+        templatestring("a", var.any)                                    ==> unknown(any)
+        toset([sensitive(null), "a"])                                   ==> set(string)["a", null(string)]
+        true ? { a = sensitive(tostring(null)), b = 1 } : { a = "", b = "" } ==> {"a": null(string), "b": "1"}
+        coalesce(toset(["a"]), tolist([1]))                             ==> list(number)[1]
+        length(setproduct(var.bool ? [1, 2] : [3, 4], [1])) < 3         ==> true
+        length(setproduct(var.bool ? [1, 2] : [3, 4], []))              ==> 0
+        cidrsubnet("10.0.0.0/16", 8, -3)                                ==> "0.0.3.0/24"
+        cidrsubnet("10.0.0.0/16", 0, -1)                                ==> Invalid function argument
+        [!sensitive(var.bool)][0] ? null : null                         ==> null(any)
+        [for v in [] : v if sensitive(true)]                            ==> []
+        issensitive([for v in var.list : v if sensitive(true)])         ==> true
+        [true ? 1 : sensitive({}).a, true ? 1 : "a${sensitive(null)}"]  ==> [1, "1"]
+        cidrsubnet("10.0.0.0/16", -8, 3)                                ==> "11.0.0.0/8"
         "#,
     );
 }
