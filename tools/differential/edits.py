@@ -23,6 +23,7 @@ from projects import Project
 
 STEPS = 6
 RANDOM_TEXT = re.compile(r'[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<="deposed": ")[0-9a-f]{8}')
+KEPT_DEPENDENCY = re.compile(r"plan\.prior_state\S*\.depends_on: terraform (\[\]|\"\(absent\)\"),")
 ENGINE_SPECIFIC = {"terraform_version", "format_version", "timestamp", "serial", "lineage", "check_results"}
 UNORDERED = {"relevant_attributes", "checks", "instances", "sensitive_attributes", "child_modules", "dependencies",
              "depends_on"}
@@ -83,7 +84,7 @@ def comparable(state: str, earlier: str) -> Any:
     return normalise(parsed | {"resources": [it for it in parsed.get("resources", []) if it not in left]})
 
 
-def judge(theirs: Outcome, ours: Outcome, earlier: str) -> tuple[str, list[str]]:
+def judge(theirs: Outcome, ours: Outcome, earlier: str, flags: list[str]) -> tuple[str, list[str]]:
     """A verdict, and the differences that it leaves unexplained."""
     if "Error: Cycle" in theirs.errors and ours.plan:
         return "terraform finds a cycle where ferrosol finds an order", []
@@ -94,6 +95,10 @@ def judge(theirs: Outcome, ours: Outcome, earlier: str) -> tuple[str, list[str]]
     if not theirs.plan or not ours.plan:
         return "different", [f"only one plans:\n{theirs.errors}{ours.errors}"]
     found = list(differences(theirs.plan, ours.plan, "plan"))
+    if "-destroy" in flags and found and all(KEPT_DEPENDENCY.match(each) for each in found):
+        return "same, but ferrosol's destroy keeps a recorded dependency that the configuration has lost", []
+    if "Cannot apply non-applyable plan" in theirs.errors and not found:
+        return "same plan, which terraform will not apply", []
     if theirs.applied != ours.applied:
         found.append(f"only one applies:\n{theirs.errors}{ours.errors}")
     found += differences(comparable(theirs.state, earlier), comparable(ours.state, earlier), "state")
@@ -115,7 +120,7 @@ def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[st
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_text(text)
         theirs, ours = (run_step(engine, folder, flags) for engine, folder in zip(engines, folders, strict=True))
-        verdict, found = judge(theirs, ours, state)
+        verdict, found = judge(theirs, ours, state, flags)
         verdicts[verdict] += 1
         if found:
             return [f"seed {seed}, step {step} {' '.join(flags)}, kept in {root}", *found]

@@ -91,7 +91,7 @@ impl Provider for BuiltIn {
         let (input, triggers) = (member(proposed, "input"), member(proposed, "triggers_replace"));
         let replaced = !prior.is_null() && member(prior, "triggers_replace") != triggers;
         let object = if prior.is_null() || replaced {
-            let output = if input.is_null() { Value::NULL } else { Value::unknown(input.ty().clone()) };
+            let output = if input.is_null() { input.clone() } else { Value::unknown(input.ty().clone()) };
             data(Value::unknown(Type::String).not_null(), input, output, triggers)
         } else if member(prior, "input") != input {
             let output = Value::unknown(input.ty().clone());

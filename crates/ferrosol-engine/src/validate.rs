@@ -9,13 +9,13 @@ use ferrosol_model::state::State;
 use ferrosol_provider::Schema;
 use ferrosol_value::{PathStep, Type, Value};
 
-use crate::Engine;
 use crate::apply::evaluate_command;
 use crate::graph::{Binding, Graph, Kind, NodeId, inner_steps};
 use crate::lifecycle::Instance;
 use crate::providers::Providers;
 use crate::schedule::{Failed, Outcome, Tasks};
 use crate::walk::{Expansion, Phase, Place, Shape, Walk, all, tidy};
+use crate::{Engine, dag};
 
 impl Engine {
     /// Finds the mistakes that show whatever the variables and the state are.
@@ -25,7 +25,7 @@ impl Engine {
             Ok(prepared) => prepared,
             Err(diagnostics) => return diagnostics,
         };
-        let diagnostics = validate(self, &graph, &providers, &vec![true; graph.nodes.len()]).await;
+        let diagnostics = validate(self, &graph, &providers).await;
         providers.close().await;
         diagnostics
     }
@@ -55,40 +55,32 @@ impl Engine {
 
 struct Validator {
     walk: Walk,
-    /// The nodes in which the static checks found an error.
-    faulty: Vec<bool>,
+    /// By node, what the static checks found. It is reported when the node is reached, as a mistake in what the node
+    /// reads may be all that is wrong.
+    findings: Vec<Diagnostics>,
 }
 
-pub async fn validate(
-    engine: &Engine,
-    graph: &Arc<Graph>,
-    providers: &Arc<Providers>,
-    selected: &[bool],
-) -> Diagnostics {
-    let walk = Walk::new(engine, graph, providers, Phase::Validate);
-    let (mut faulty, mut can_walk) = (vec![false; graph.nodes.len()], true);
-    if engine.overrides.is_none() {
-        let findings = engine.config.check_as_root();
-        can_walk &= !findings.has_errors();
-        walk.report(findings);
-    }
+pub async fn validate(engine: &Engine, graph: &Arc<Graph>, providers: &Arc<Providers>) -> Diagnostics {
+    let mut overall = if engine.overrides.is_none() { engine.config.check_as_root() } else { Diagnostics::new() };
+    let mut findings = vec![Diagnostics::new(); graph.nodes.len()];
+    let is_root =
+        |node: &NodeId| !matches!(graph.nodes[*node].kind, Kind::Provider(_) | Kind::Load(_) | Kind::Orphan(_));
+    let included = dag::closure(&graph.needs, graph.ids().filter(is_root), |_| true);
+    let mut can_walk = !overall.has_errors();
     for finding in engine.config.check() {
-        if finding.diagnostic.is_error() {
-            can_walk &= finding.declaration.is_some();
-            let node = finding.declaration.and_then(|declaration| graph.node_of(finding.module, declaration));
-            node.into_iter().for_each(|node| faulty[node] = true);
-        }
-        walk.report(finding.diagnostic);
+        can_walk &= finding.declaration.is_some() || !finding.diagnostic.is_error();
+        let node = finding.declaration.and_then(|declaration| graph.node_of(finding.module, declaration));
+        node.filter(|node| included[*node]).map_or(&mut overall, |node| &mut findings[node]).push(finding.diagnostic);
     }
-    let validator = Arc::new(Validator { walk, faulty });
     if can_walk {
-        let is_root = |node: &NodeId| {
-            selected[*node] && !matches!(graph.nodes[*node].kind, Kind::Provider(_) | Kind::Load(_) | Kind::Orphan(_))
-        };
-        let included = crate::dag::closure(&graph.needs, graph.ids().filter(is_root), |_| true);
+        let validator = Arc::new(Validator { walk: Walk::new(engine, graph, providers, Phase::Validate), findings });
         validator.walk.run_graph(&validator, &included).await;
+        overall.extend(validator.walk.take_diagnostics());
+    } else {
+        overall.extend(findings.into_iter().flatten());
     }
-    validator.walk.take_diagnostics()
+    tidy(&mut overall);
+    overall
 }
 
 impl Tasks for Validator {
@@ -98,14 +90,17 @@ impl Tasks for Validator {
             let steps = inner_steps(reference).iter().map(|step| (step.key.clone(), &step.span));
             walk.ok(self.check_steps(*resource, steps))
         });
-        if all(reads).is_err() || self.faulty[node] {
+        walk.report(self.findings[node].clone());
+        if all(reads).is_err() || self.findings[node].has_errors() {
             return Err(Failed);
         }
-        match walk.graph.nodes[node].kind {
+        let imports = all(walk.import_blocks(node).map(|block| walk.ok(walk.validate_import(node, block))));
+        let outcome = match walk.graph.nodes[node].kind {
             Kind::Provider(index) => walk.validate_provider(index).await,
             Kind::Resource(_) => self.resource(node).await,
             _ => walk.evaluate(node),
-        }
+        };
+        imports.and(outcome)
     }
 }
 

@@ -136,12 +136,12 @@ impl Applier {
         config: &Value,
         diff: Diff,
     ) -> (Option<Object>, Outcome) {
-        let paths = config.sensitive_paths();
+        let before = prior.map_or_else(|| instance.null(), |prior| marked(instance.schema, prior));
+        let paths = instance.sensitive_paths(&before, config);
         if let Some(prior) = prior.filter(|prior| value_of(prior).known_equal(&diff.planned.value) == Some(true)) {
             // Only marks differ, or the change has come to nothing.
             return (Some(instance.to_store(instance.for_provider(prior), &paths, None)), Ok(()));
         }
-        let before = prior.map_or_else(|| instance.null(), |prior| marked(instance.schema, prior));
         let mut request = ApplyRequest::new(instance.type_name(), before.unmarked_deep(), diff.config, diff.planned);
         request.provider_meta.clone_from(&instance.provider_meta);
         let Reply { value: applied, diagnostics } = instance.provider.apply(request).await;

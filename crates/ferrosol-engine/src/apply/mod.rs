@@ -101,6 +101,8 @@ impl Applier {
         );
         let live = live_nodes(&walk, plan, &order, &selection);
         walk.inputs = inputs;
+        let known = plan.outputs.iter().filter(|(_, it)| it.action != Action::Delete && it.after.is_wholly_known());
+        walk.planned_outputs = known.map(|(name, change)| (name.clone(), change.after.clone())).collect();
         walk.set_plan_timestamp(&plan.timestamp);
         walk.environment.planned_file_results = Arc::new(plan.function_results.clone());
         match plan.mode {
@@ -128,8 +130,14 @@ impl Applier {
         for (name, _) in plan.outputs.iter().filter(|(_, change)| change.action == Action::Delete) {
             _ = self.record(StateUpdate::Output { name: name.as_str().into(), output: None }).await;
         }
-        // A refresh-only plan's prior state is all that there is to save.
-        if plan.mode != PlanMode::RefreshOnly {
+        if plan.mode == PlanMode::RefreshOnly {
+            // The prior state has all but the outputs that read a missing object. Their old values would mislead.
+            for (name, change) in plan.outputs.iter().filter(|(_, it)| plan.applyable && it.after.has_unknown()) {
+                let value = if change.after.is_unknown() { Value::NULL } else { change.after.unknown_as_null() };
+                let output = Some(Output::new(value, change.sensitive));
+                _ = self.record(StateUpdate::Output { name: name.as_str().into(), output }).await;
+            }
+        } else {
             let nodes = graph.ids().filter(|node| plan.mode == PlanMode::Normal && self.selection.nodes[*node]);
             let operations = graph.nodes.len()..graph.nodes.len() + self.order.operations.len();
             let included = dag::closure(&self.order.needs, nodes.chain(operations), |_| true);
@@ -303,7 +311,7 @@ fn inputs(
     Ok(given)
 }
 
-/// The nodes whose values the operations, outputs and checks read, with the providers of those that need one.
+/// The nodes that the operations, outputs, checks and ephemeral resources read, with the providers of those that need one.
 fn live_nodes(walk: &Walk, plan: &Plan, order: &Order, selection: &Selection) -> Vec<bool> {
     let graph = &walk.graph;
     let provider = |node| graph.provider_of(node).map(|provider| provider.node);
@@ -315,7 +323,7 @@ fn live_nodes(walk: &Walk, plan: &Plan, order: &Order, selection: &Selection) ->
     let is_checked = |node: &NodeId| match graph.nodes[*node].kind {
         Kind::Check(_) => true,
         Kind::Output(_) => graph.nodes[*node].module == ROOT,
-        _ => walk.has_conditions(*node),
+        _ => walk.has_conditions(*node) || graph.declared(*node).is_some_and(|it| it.mode == Mode::Ephemeral),
     };
     let checked = graph.ids().filter(|node| plan.mode == PlanMode::Normal && selection.nodes[*node]).filter(is_checked);
     let operating: HashSet<_> = operating.collect();

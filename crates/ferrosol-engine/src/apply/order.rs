@@ -230,7 +230,8 @@ impl<'a> Builder<'a> {
             let previous =
                 self.plan.previous_state.instance(&change.address).and_then(|it| it.object(change.deposed.as_ref()));
             let recorded = previous.map_or(&[][..], |object| &object.dependencies);
-            let dependencies = prior_of(self.plan, change).map_or(dependencies.addresses(node), |it| &it.dependencies);
+            let prior = prior_of(self.plan, change).filter(|_| change.importing.is_none());
+            let dependencies = prior.map_or(dependencies.addresses(node), |it| &it.dependencies);
             let cohort = || Cohort { node, module, part, dependencies, recorded, tasks: Vec::new() };
             cohorts.entry((node, module, part, dependencies, recorded)).or_insert_with(cohort).tasks.push(task);
         }

@@ -19,8 +19,17 @@ pub struct Dependencies {
 }
 
 impl Dependencies {
+    /// Those of the configuration alone: what an object that is made now depends on.
     pub fn of(graph: &Arc<Graph>) -> Self {
-        let mut resources: Vec<_> = graph.ids().filter(|node| graph.declared(*node).is_some()).collect();
+        Self::among(graph, graph.ids().filter(|node| graph.declared(*node).is_some()).collect())
+    }
+
+    /// Those that a plan must respect: whatever depends on a module also depends on the orphans in it.
+    pub fn with_orphans(graph: &Arc<Graph>) -> Self {
+        Self::among(graph, graph.resources.keys().copied().collect())
+    }
+
+    fn among(graph: &Arc<Graph>, mut resources: Vec<NodeId>) -> Self {
         resources.sort_by_key(|node| &graph.resources[node].address);
         let mut position = vec![None; graph.nodes.len()];
         resources.iter().enumerate().for_each(|(index, node)| position[*node] = Some(index));
@@ -93,7 +102,11 @@ impl Dependencies {
             match self.graph.bindings[module][reference.slot.index()] {
                 Binding::Resource(resource) => awaited.push(resource),
                 Binding::Value(value) => awaited.extend(self.upstream(value)),
-                Binding::Call(child, None) => awaited.extend(self.upstream(self.graph.close(child))),
+                Binding::Call(child, None) => {
+                    let names = self.graph.paths[child].names();
+                    let inside = self.graph.stored.iter().filter(|it| it.address.module.names().starts_with(names));
+                    awaited.extend(self.upstream(self.graph.close(child)).chain(inside.map(|stored| stored.node)));
+                }
                 Binding::Call(child, Some(output)) => awaited.extend(self.upstream(self.graph.output(child, output))),
                 Binding::Other => {}
             }

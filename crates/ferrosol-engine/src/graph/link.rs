@@ -253,6 +253,10 @@ impl<'a> Linker<'a> {
             let node = self.graph.by_address.get(&address).copied().unwrap_or_else(|| {
                 let provider = is_managed.then(|| self.stored_provider(&address, provider)).flatten();
                 let node = self.add(ROOT, Kind::Orphan(index));
+                // It is a part of the nearest module that is left, for whatever depends on all of that.
+                let names = address.module.names();
+                let holder = (0..=names.len()).rev().find_map(|depth| self.config.descend(ROOT, &names[..depth]));
+                self.need(self.graph.close(holder.unwrap_or(ROOT)), node);
                 self.add_resource(node, address.clone(), provider);
                 node
             });

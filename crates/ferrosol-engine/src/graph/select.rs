@@ -10,7 +10,7 @@ use crate::dag;
 pub struct Selection {
     /// The nodes to run. With each come all that it needs.
     pub nodes: Vec<bool>,
-    /// The nodes that are selected for their own sake, and the root outputs that read only such.
+    /// The nodes that are selected for their own sake.
     chosen: Vec<bool>,
     creates_first: Vec<bool>,
     targets: Vec<Target>,
@@ -46,14 +46,13 @@ impl Selection {
         let mut roots: Vec<_> = graph.ids().filter(is_root).collect();
         if !targets.is_empty() {
             let needed = dag::closure(&graph.needs, roots.iter().copied(), |_| true);
-            let reads_only = |node: NodeId, among: &[bool]| {
-                let mut upstream = dependencies.upstream(node).peekable();
-                upstream.peek().is_some() && upstream.all(|resource| among[resource])
+            let is_covered = |node: &NodeId| {
+                let mut upstream = dependencies.upstream(*node).peekable();
+                upstream.peek().is_some() && upstream.all(|resource| needed[resource])
             };
-            for output in (0..graph.module(ROOT).outputs.len()).map(|index| graph.output(ROOT, index)) {
-                roots.extend(reads_only(output, &needed).then_some(output));
-                chosen[output] = reads_only(output, &chosen);
-            }
+            roots.extend(
+                (0..graph.module(ROOT).outputs.len()).map(|index| graph.output(ROOT, index)).filter(is_covered),
+            );
         }
         let nodes = dag::closure(&graph.needs, roots, |_| true);
         let asks = |node: &NodeId| {
@@ -68,7 +67,7 @@ impl Selection {
         self.creates_first[node]
     }
 
-    /// Whether a destroy takes this resource or root output. What these only depend on is refreshed, and stays.
+    /// Whether a destroy takes this resource. What the targets only depend on is refreshed, and stays.
     pub fn destroys(&self, node: NodeId) -> bool {
         self.chosen[node]
     }

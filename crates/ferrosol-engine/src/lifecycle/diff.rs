@@ -107,7 +107,7 @@ impl Instance<'_> {
                 self.provider_fault("Provider produced invalid plan", &what)
             })?;
 
-        let after = self.mark(value, &marked_config.sensitive_paths());
+        let after = self.mark(value, &self.sensitive_paths(&before, marked_config));
         let is_same =
             value.is_wholly_known() && (*value == prior_value || value.known_equal(&prior_value) == Some(true));
         let action = match prior_value.is_null() {
@@ -159,6 +159,28 @@ impl Instance<'_> {
             }
             _ => value,
         }
+    }
+
+    /// Where the new object is sensitive: as configured, except that an ignored part stays as it was `before`.
+    pub fn sensitive_paths(&self, before: &Value, config: &Value) -> Vec<Path> {
+        let mut paths = config.sensitive_paths();
+        match self.declared.filter(|_| !before.is_null()).map(|declared| &declared.lifecycle.ignore_changes) {
+            Some(IgnoreChanges::All) => paths = before.sensitive_paths(),
+            Some(IgnoreChanges::Paths(all)) => {
+                for ignored in all.iter().map(|path| &path.value) {
+                    paths.retain(|path| !path.starts_with(ignored));
+                    let is_covered = paths.iter().any(|path| ignored.starts_with(path));
+                    paths.extend(before.sensitive_paths().into_iter().filter_map(
+                        |old| match old.starts_with(ignored) {
+                            true => Some(old),
+                            false => (ignored.starts_with(&old) && !is_covered).then(|| ignored.clone()),
+                        },
+                    ));
+                }
+            }
+            _ => {}
+        }
+        paths
     }
 
     fn check_planned_object(&self, planned: &Value) -> Result<(), Diagnostics> {

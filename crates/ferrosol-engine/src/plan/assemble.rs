@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::ROOT;
-use ferrosol_model::addr::{ConfigResource, InstanceKey, Mode};
+use ferrosol_model::addr::{AbsInstance, ConfigResource, InstanceKey, Mode};
 use ferrosol_model::plan::{Action, DeferralReason, DeferredChange, OutputChange, Plan, PlanMode, ResourceChange};
 use ferrosol_model::state::{Object, Output, State};
 use ferrosol_value::Value;
@@ -37,7 +37,7 @@ impl Planner {
             targets: options.targets.clone(),
             excludes: options.excludes.clone(),
             outputs: self.output_changes(&mut prior_state),
-            drift: self.drift(),
+            drift: if options.mode == PlanMode::Destroy { Vec::new() } else { self.drift() },
             checks: walk.checks.results(&walk.graph),
             schemas: walk.providers.schemas_in_use(&walk.engine, &[&setting.state, &prior_state]),
             function_results: walk.environment.file_results(),
@@ -143,10 +143,7 @@ impl Planner {
             changes.clear();
         }
         for (name, stored) in &prior.outputs {
-            let goes = root
-                .output(name)
-                .map_or(!selection.is_partial(), |it| is_destroy && selection.destroys(graph.output(ROOT, it)));
-            if goes {
+            if !selection.is_partial() && (is_destroy || root.output(name).is_none()) {
                 let (before, sensitive) = (stored.value.clone(), stored.sensitive);
                 changes.insert(
                     name.to_string(),
@@ -221,7 +218,7 @@ fn output_change(stored: Option<&Output>, after: Value, sensitive: bool) -> Outp
         Some(_) => Action::Update,
     };
     let before = stored.map_or(Value::NULL, |stored| stored.value.clone());
-    let after = if after.is_null() { Value::NULL } else { after };
+    let after = if after.is_null() && stored.is_none() { Value::NULL } else { after };
     OutputChange { action, before, after, sensitive: sensitive || stored.is_some_and(|stored| stored.sensitive) }
 }
 
@@ -231,9 +228,31 @@ fn as_stored(object: &Object) -> Value {
 }
 
 fn has_effect(plan: &Plan) -> bool {
-    let holds_data = || plan.prior_state.resources.keys().any(|address| address.resource.mode == Mode::Data);
+    let (previous, prior) = (&plan.previous_state, &plan.prior_state);
+    if plan.mode == PlanMode::RefreshOnly {
+        let is_renewed = |(name, change): (&String, &OutputChange)| {
+            let stored = |state: &State| state.outputs.get(name.as_str()).map(|it| (it.value.clone(), it.sensitive));
+            change.action != Action::NoOp && stored(previous) != stored(prior)
+        };
+        return !plan.drift.is_empty() || plan.outputs.iter().any(is_renewed);
+    }
+    let holds_data = || prior.resources.keys().any(|address| address.resource.mode == Mode::Data);
+    if plan.mode == PlanMode::RefreshOnly {
+        let is_saved = |change: &OutputChange| change.action != Action::NoOp && change.after.is_wholly_known();
+        let saves_output = plan.outputs.values().any(|change| change.action != Action::Delete && is_saved(change));
+        let is_altered = |(address, resource, now): (AbsInstance, &ResourceState, &InstanceState)| {
+            let before = plan.previous_state.resources.get(&address.abs_resource());
+            let goes_last = |objects: &InstanceState| objects.current.as_ref().map(|it| it.create_before_destroy);
+            before.is_some_and(|it| {
+                it.provider != resource.provider
+                    || it.instances.get(&address.key).map(goes_last) != Some(goes_last(now))
+            })
+        };
+        return saves_output
+            || plan.drift.iter().any(|change| change.action != Action::NoOp)
+            || plan.prior_state.instances().any(is_altered);
+    }
     plan.outputs.values().any(|change| change.action != Action::NoOp)
         || plan.changes.iter().any(ResourceChange::has_effect)
-        || plan.mode == PlanMode::RefreshOnly && !plan.drift.is_empty()
         || plan.mode == PlanMode::Destroy && plan.is_complete() && holds_data()
 }

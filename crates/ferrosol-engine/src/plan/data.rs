@@ -41,7 +41,7 @@ impl Planner {
             self.setting.dependencies.awaited_by_data(node).into_iter().filter(|_| self.mode() == PlanMode::Normal)
         {
             let mut pending = self.entries(awaited).iter().filter(|entry| entry.action() != Action::NoOp);
-            if graph.nodes[awaited].module == graph.nodes[node].module {
+            if graph.resources[&awaited].address.module == graph.resources[&node].address.module {
                 in_modules.extend(pending.map(|entry| entry.address.module.clone()));
             } else if pending.next().is_some() {
                 return (true, in_modules);

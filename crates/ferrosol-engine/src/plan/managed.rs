@@ -72,7 +72,7 @@ impl Planner {
             (diff.replace_paths, diff.planned.private, importing);
         entry.deferral = self.deferral(place, deferred.or(diff.deferred));
         if entry.deferral.is_none() {
-            let was_refreshed = loaded.is_none_or(|loaded| loaded.was_refreshed);
+            let was_refreshed = loaded.is_some_and(|loaded| loaded.was_refreshed);
             entry.prior =
                 prior.map(|prior| Some(self.annotate(place.node, prior, was_refreshed, diff.action == Action::NoOp)));
         }

@@ -73,13 +73,13 @@ impl Engine {
         self.check_request(&options).into_result(())?;
         self.check_variables(&options).into_result(())?;
         state.resources.retain(|_, resource| !resource.instances.is_empty());
-        let moves = Moves::apply(&self.config, &mut state, diagnostics)?;
+        let moves = Moves::apply(&self.config, &mut state, diagnostics);
         let (graph, mut providers) = self.prepare(&state).await?;
-        let dependencies = Dependencies::of(&graph);
+        let dependencies = Dependencies::with_orphans(&graph);
         let destroying = (options.mode == PlanMode::Destroy).then_some(&state);
         let selection = Selection::new(&graph, &dependencies, &options.targets, &options.excludes, destroying);
 
-        diagnostics.extend(validate(self, &graph, &providers, &selection.nodes).await);
+        diagnostics.extend(validate(self, &graph, &providers).await);
         if !diagnostics.has_errors() {
             diagnostics
                 .extend(self.overrides.is_none().then(|| self.config.missing_root_providers()).into_iter().flatten());

@@ -177,7 +177,8 @@ impl Planner {
     /// A change from `before` to `after`, with what the entry and the moves know.
     pub(super) fn change(&self, entry: &Entry, action: Action, before: Value, after: Value) -> ResourceChange {
         let mut change = ResourceChange::new(entry.address.clone(), entry.provider.clone(), action, before, after);
-        change.previous_address = self.setting.moves.origin(&entry.address).map(|(address, _)| address.clone());
+        let origin = self.setting.moves.origin(&entry.address).filter(|_| self.mode() != PlanMode::Destroy);
+        change.previous_address = origin.map(|(address, _)| address.clone());
         change
     }
 

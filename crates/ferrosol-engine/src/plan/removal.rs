@@ -17,7 +17,8 @@ use crate::lifecycle::marked;
 use crate::schedule::Outcome;
 use crate::walk::Shape;
 
-/// The `removed` block that covers a resource, with the module that holds it. The most specific one wins.
+/// The `removed` block that covers a resource, with the module that holds it.
+/// One that keeps the objects wins, and otherwise the most specific.
 pub fn removed_block<'a>(config: &'a Config, resource: &ConfigResource) -> Option<(ModuleId, &'a Removed)> {
     let names = resource.module.names();
     let holders = (0..=names.len()).filter_map(|depth| Some((depth, config.descend(ROOT, &names[..depth])?)));
@@ -26,8 +27,9 @@ pub fn removed_block<'a>(config: &'a Config, resource: &ConfigResource) -> Optio
     let covering = blocks.filter(|(depth, _, block)| {
         block.from.contains_config(&resource.resource.in_module(names[*depth..].iter().cloned().collect()))
     });
-    let specific = covering
-        .max_by_key(|(depth, _, block)| (block.from.resource().is_some(), depth + block.from.module().steps().len()));
+    let specific = covering.max_by_key(|(depth, _, block)| {
+        (!block.destroy, block.from.resource().is_some(), depth + block.from.module().steps().len())
+    });
     specific.map(|(_, id, block)| (id, block))
 }
 

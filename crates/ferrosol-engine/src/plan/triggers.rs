@@ -78,12 +78,15 @@ impl Planner {
     }
 
     fn differs_at(&self, change: &ResourceChange, path: &Path, trigger: &Trigger) -> bool {
-        let (before, after) = (change.before.unmarked_deep(), change.after.unmarked_deep());
+        let (before, after) = (&change.before, &change.after);
         let differs = |before: Option<&Value>, after: Option<&Value>| match before.zip(after) {
-            Some((before, after)) => !identical(before, after),
+            Some((before, after)) => {
+                !identical(&before.unmarked_deep(), &after.unmarked_deep())
+                    || before.sensitive_paths() != after.sensitive_paths()
+            }
             None => before.is_some() != after.is_some(),
         };
-        let fires = differs(strictly_at(&before, path), strictly_at(&after, path));
+        let fires = differs(strictly_at(before, path), strictly_at(after, path));
         if !fires && differs(before.at(path), after.at(path)) {
             let detail = "This value has changed, but replaces nothing: as in Terraform, a map's key must be written \
                           in brackets here, and an object's attribute with a dot.";

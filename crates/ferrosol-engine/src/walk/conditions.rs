@@ -22,7 +22,8 @@ pub enum Rule<'a> {
 enum Verdict {
     Holds,
     Unknown,
-    Broken(String),
+    /// With its message, unless that is secret.
+    Broken(Option<String>),
 }
 
 impl Walk {
@@ -135,13 +136,15 @@ impl Walk {
                 // Whether the rule holds may depend on which instances there are.
                 Ok(Verdict::Broken(_)) if self.phase == Phase::Validate && !is_validation => continue,
                 Ok(Verdict::Broken(message)) => {
-                    let failure = self.failure(rule, condition, &message).with_address(&address);
+                    const HIDDEN: &str = "The error message included a sensitive value, so it will not be displayed.";
+                    let failure = self.failure(rule, condition, message.as_deref().unwrap_or(HIDDEN));
+                    let failure = failure.with_address(&address);
                     if failure.is_error() {
                         errors.push(failure)
                     } else {
                         self.report(failure)
                     }
-                    (CheckStatus::Fail, Some(message))
+                    (CheckStatus::Fail, message)
                 }
                 Err(problems) => {
                     errors.extend(problems);
@@ -170,12 +173,12 @@ impl Walk {
         Ok(match (result.as_bool(), message.as_str()) {
             (None, _) => Verdict::Unknown,
             (Some(true), _) => Verdict::Holds,
-            _ if message.marks().is_secret() => {
-                Verdict::Broken("The error message included a sensitive value, so it will not be displayed.".to_owned())
-            }
-            (_, Some(text)) => Verdict::Broken(text.trim().to_owned()),
+            _ if message.marks().is_secret() => Verdict::Broken(None),
+            (_, Some(text)) => Verdict::Broken(Some(text.trim().to_owned())),
             (_, None) if self.phase == Phase::Validate => Verdict::Unknown,
-            (_, None) => Verdict::Broken("This check failed, and its message is not known until apply.".to_owned()),
+            (_, None) => {
+                Verdict::Broken(Some("This check failed, and its message is not known until apply.".to_owned()))
+            }
         })
     }
 

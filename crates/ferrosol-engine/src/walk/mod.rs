@@ -8,6 +8,7 @@ mod configure;
 mod ephemeral;
 mod expand;
 mod functions;
+mod imports;
 mod instances;
 mod scope;
 mod values;
@@ -28,6 +29,7 @@ pub use self::checks::Checks;
 use self::configure::Configured;
 use self::ephemeral::Lease;
 pub use self::expand::{Expanded, Expansion, Frame, MAX_INSTANCES, Repeat, Shape, for_each};
+pub use self::imports::undeclared_target;
 pub use self::instances::{Instances, Place};
 pub use self::scope::Scope;
 use crate::graph::{Graph, Kind, NodeId};
@@ -73,6 +75,8 @@ pub struct Walk {
     pub providers: Arc<Providers>,
     pub phase: Phase,
     pub inputs: BTreeMap<String, InputValue>,
+    /// During apply, the root outputs whose values the plan already has.
+    pub planned_outputs: BTreeMap<String, Value>,
     pub environment: Environment,
     /// The environment for what no plan records, where a file may have changed since.
     pub unplanned_environment: Environment,
@@ -125,6 +129,7 @@ impl Walk {
             providers: Arc::clone(providers),
             phase,
             inputs: BTreeMap::new(),
+            planned_outputs: BTreeMap::new(),
             unplanned_environment: Environment { recorded_file_results: Arc::default(), ..environment.clone() },
             environment,
             allows_unknown_keys: phase != Phase::Plan,

@@ -99,7 +99,10 @@ impl Walk {
                 Some(outputs) => outputs.get(&output.name).cloned().unwrap_or(Value::NULL),
                 None => {
                     self.check_declaration(node, &scope, Rule::OutputPrecondition, &output.preconditions)?;
-                    output.value.evaluate(&scope)?
+                    match self.planned_outputs.get(&*output.name).filter(|_| module == ROOT) {
+                        Some(planned) => planned.clone(),
+                        None => output.value.evaluate(&scope)?,
+                    }
                 }
             };
             Ok(export(output, value, module == ROOT)?)

@@ -108,11 +108,12 @@ fn a_targeted_destroy_takes_dependants_and_spares_dependencies() {
     let mut project = Project::applied(
         r#"resource "mock_thing" "base" {}
            resource "mock_thing" "middle" { zone = mock_thing.base.id }
-           resource "mock_thing" "top" { zone = mock_thing.middle.id }"#,
+           resource "mock_thing" "top" { zone = mock_thing.middle.id }
+           output "o" { value = mock_thing.top.id }"#,
     );
     project.options.targets.push("mock_thing.middle".parse().unwrap());
     project.mode(PlanMode::Destroy).apply();
-    assert_eq!(project.objects(), ["base"]);
+    assert_eq!((project.objects(), project.state.outputs.len()), (vec!["base".to_owned()], 1));
 }
 
 #[test]

@@ -143,6 +143,16 @@ fn a_data_source_waits_only_for_unknown_arguments_and_pending_resources() {
 }
 
 #[test]
+fn a_data_source_that_depends_on_a_module_waits_for_a_deletion_in_it() {
+    let mut project =
+        Project::new("module \"m\" { source = \"./child\" }\ndata \"mock_data\" \"d\" { depends_on = [module.m] }");
+    project.child = r#"resource "mock_thing" "a" {}"#.to_owned();
+    project.apply();
+    project.child = "locals {}".to_owned();
+    assert_eq!(actions(&project.plan().changes)[0], "data.d Read ReadBecauseDependencyPending");
+}
+
+#[test]
 fn a_data_source_that_strays_from_its_configuration_causes_no_diff() {
     let mut project = Project::new(r#"data "mock_data" "d" { name = "asked" }"#);
     set(&project.mock.on_read_data, |request| {

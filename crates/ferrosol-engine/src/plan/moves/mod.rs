@@ -21,17 +21,22 @@ use crate::walk::Walk;
 #[derive(Default)]
 pub struct Moves {
     statements: Vec<Statement>,
+    /// How the statements contradict each other. Nothing has moved then.
+    contradictions: Diagnostics,
     /// For each moved instance, where it was in the previous run, and under which provider.
     origins: HashMap<AbsInstance, (AbsInstance, ProviderSource)>,
 }
 
 impl Moves {
     /// Moves the objects in `state`. One whose destination is taken stays, with a warning.
-    pub fn apply(config: &Config, state: &mut State, warnings: &mut Diagnostics) -> Result<Self, Diagnostics> {
+    pub fn apply(config: &Config, state: &mut State, warnings: &mut Diagnostics) -> Self {
         let blocks =
             config.modules.iter().flat_map(|node| node.module.moved.iter().map(|it| Statement::new(&node.path, it)));
         let statements: Vec<_> = blocks.collect();
-        let order = order(&statements)?;
+        let order = match order(&statements) {
+            Ok(order) => order,
+            Err(contradictions) => return Self { statements, contradictions, ..Self::default() },
+        };
         let mut moves = Self::default();
         for (from, to) in implied(config, state, &statements) {
             if state.instance(&to).is_none() {
@@ -55,7 +60,7 @@ impl Moves {
                     .with_hint("It will be destroyed, unless `ferrosol state mv` or `state rm` settles it.")
             }));
         }
-        Ok(Self { statements, ..moves })
+        Self { statements, ..moves }
     }
 
     fn shift(&mut self, state: &mut State, from: &AbsInstance, to: AbsInstance) {
@@ -87,7 +92,7 @@ impl Moves {
         })
     }
 
-    /// Finds the moves from something that the configuration still declares.
+    /// The moves from something that the configuration still declares, and those that contradict each other.
     pub fn check_against(&self, walk: &Walk) -> Diagnostics {
         let declared = self.statements.iter().filter(|statement| is_declared(walk, &statement.from));
         let error = |statement: &Statement| {
@@ -95,7 +100,7 @@ impl Moves {
             let error = Diagnostic::error("Moved object still exists", detail).at(&statement.span);
             error.with_hint("Rename the declaration too, or remove this block.")
         };
-        declared.map(error).collect()
+        declared.map(error).chain(self.contradictions.iter().cloned()).collect()
     }
 }
 

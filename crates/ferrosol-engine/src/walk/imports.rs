@@ -1,0 +1,142 @@
+//! Evaluating `import` blocks.
+
+use std::sync::Arc;
+
+use ferrosol_eval::Expr;
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::ROOT;
+use ferrosol_lang::decl::{Import, ImportSource};
+use ferrosol_model::addr::{AbsInstance, InstanceKey, ModuleInstance};
+use ferrosol_model::plan::Importing;
+use ferrosol_value::{Type, Value};
+
+use super::{Phase, Repeat, Scope, Shape, Walk, for_each};
+use crate::graph::NodeId;
+
+impl Walk {
+    /// The blocks that import into a resource's node.
+    pub fn import_blocks(&self, node: NodeId) -> impl Iterator<Item = &Import> {
+        let indexes = self.graph.resources.get(&node).into_iter().flat_map(|resource| &resource.imports);
+        indexes.map(|index| &self.graph.module(ROOT).imports[*index])
+    }
+
+    /// Finds the mistakes in a block that show before its variables are known.
+    pub fn validate_import(&self, node: NodeId, block: &Import) -> Result<(), Diagnostics> {
+        let (graph, to) = (&self.graph, &block.to);
+        let resource = &graph.resources[&node];
+        if graph.declared(node).is_none() && (!to.module.is_empty() || to.key.is_some() || block.for_each.is_some()) {
+            let hint = "Write its resource block: one is generated only in the root module, and for no key.";
+            return Err(undeclared_target(block, &resource.address).with_hint(hint).into());
+        }
+        if let Some(named) = &block.provider
+            && graph.config.provider_of(ROOT, named).map(|binding| binding.configuration) != resource.provider
+        {
+            let detail = format!("The block of {} has another provider configuration.", resource.address);
+            let error = Diagnostic::error("Invalid import provider argument", detail).at(named.span.as_ref());
+            return Err(error.with_hint("Set `provider` in the resource block, and remove it here.").into());
+        }
+        self.expand_import(node, block).err().unwrap_or_default().into_result(())
+    }
+
+    /// What a block imports. During validation, an unknown part ends the evaluation with no diagnostic.
+    pub fn expand_import(&self, node: NodeId, block: &Import) -> Result<Vec<(AbsInstance, Importing)>, Diagnostics> {
+        let scope = self.scope(ROOT, 0);
+        let repeats = match &block.for_each {
+            None => vec![Repeat::at(InstanceKey::None)],
+            Some(expr) => {
+                let invalid = |cause| {
+                    let detail = format!("The value of for_each {cause}.");
+                    Diagnostic::error("Invalid for_each argument", detail).at(expr.span())
+                };
+                match for_each(&expr.evaluate(&scope)?, true).map_err(invalid)? {
+                    Some(repeats) => repeats,
+                    None if self.phase == Phase::Validate => Vec::new(),
+                    None => return Err(invalid("must be known during plan".to_owned()).into()),
+                }
+            }
+        };
+        let one = |repeat: &Repeat| {
+            let scope = Scope { repeat, ..scope };
+            let key = key_of(block.to.key.as_ref(), &scope)?;
+            self.check_import_key(node, block, &key)?;
+            let mut module = ModuleInstance::root();
+            for (name, key) in &block.to.module {
+                module = module.child(Arc::clone(name), key_of(key.as_ref(), &scope)?);
+            }
+            let resource = self.graph.resources[&node].address.resource.absolute(module);
+            Ok((resource.instance(key), self.source_of(node, block, &scope)?))
+        };
+        repeats.iter().map(one).collect()
+    }
+
+    fn check_import_key(&self, node: NodeId, block: &Import, key: &InstanceKey) -> Result<(), Diagnostic> {
+        let needs = match self.graph.declared(node).map(|it| Shape::of(&it.repetition)).filter(|it| !it.admits(key)) {
+            None => return Ok(()),
+            Some(Shape::Single) => "has neither count nor for_each, so it takes no key",
+            Some(Shape::Tuple) => "has count, so it needs a number as its key",
+            Some(Shape::Object) => "has for_each, so it needs a string as its key",
+        };
+        let detail = format!("{} {needs}.", self.graph.resources[&node].address);
+        Err(Diagnostic::error("Invalid import target", detail).at(&block.to.span))
+    }
+
+    fn source_of(&self, node: NodeId, block: &Import, scope: &Scope<'_>) -> Result<Importing, Diagnostics> {
+        match &block.source {
+            ImportSource::Id(expr) => {
+                let id = plain(expr, scope, "id")?.convert(&Type::String).ok();
+                let id = id.as_ref().and_then(Value::as_str).filter(|id| !id.is_empty());
+                Ok(Importing::Id(
+                    id.ok_or_else(|| invalid(expr, "id", "must be a string that is not empty"))?.to_owned(),
+                ))
+            }
+            ImportSource::Identity(expr) => {
+                let schema = self.schema_of(node).and_then(|schema| schema.identity.as_ref());
+                let schema =
+                    schema.ok_or_else(|| invalid(expr, "identity", "is not supported by this resource type"))?;
+                let attributes = schema.block.attributes().iter();
+                let ty = Type::object_with_optional(
+                    attributes.map(|(name, it)| (name.as_str(), it.implied_type(), !it.required)),
+                );
+                let identity = plain(expr, scope, "identity")?.convert(&ty);
+                Ok(Importing::Identity(
+                    identity.map_err(|error| invalid(expr, "identity", &format!("does not fit: {error}")))?,
+                ))
+            }
+        }
+    }
+}
+
+fn invalid(expr: &Expr, what: &str, cause: &str) -> Diagnostic {
+    Diagnostic::error(format!("Invalid import {what}"), format!("The {what} {cause}.")).at(expr.span())
+}
+
+/// The value of a part of an import block, which the plan shows and keeps.
+fn plain(expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<Value, Diagnostics> {
+    let value = expr.evaluate(scope)?;
+    let cause = if value.has_unknown() && scope.walk.phase == Phase::Validate {
+        return Err(Diagnostics::new());
+    } else if value.has_unknown() {
+        "must be known during plan, but depends on something that is not applied yet"
+    } else if value.has_ephemeral() {
+        "must not be ephemeral"
+    } else if value.has_sensitive() && what == "key" {
+        "must not be sensitive"
+    } else if value.is_null() {
+        "must not be null"
+    } else {
+        return Ok(value.unmarked_deep());
+    };
+    Err(invalid(expr, what, cause).into())
+}
+
+fn key_of(expr: Option<&Expr>, scope: &Scope<'_>) -> Result<InstanceKey, Diagnostics> {
+    let Some(expr) = expr else { return Ok(InstanceKey::None) };
+    let key = plain(expr, scope, "key")?;
+    let key = key.as_str().map(InstanceKey::from).or(key.as_i64().map(InstanceKey::Int));
+    Ok(key.ok_or_else(|| invalid(expr, "key", "must be a string or a whole number"))?)
+}
+
+pub fn undeclared_target(block: &Import, address: &impl std::fmt::Display) -> Diagnostic {
+    let detail = format!("The configuration has no resource block for {address}.");
+    Diagnostic::error("Configuration for import target does not exist", detail).at(&block.to.span)
+}
