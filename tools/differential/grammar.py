@@ -41,7 +41,8 @@ LEAVES = {
 }
 
 FORMS = {
-    "string": """"x-${<string>}" | "${<any>}" | "${<number>}${<bool>} " | "%{ if <bool> }y${<string>}%{ else }n%{ endif }"
+    "string": """"x-${<string>}" | "${<any>}" | "${<number>}${<bool>} "
+        | "%{ if <bool> }y${<string>}%{ else }n%{ endif }"
         | "%{ for v in <collection> }${v},%{ endfor }" | "a ${~ <string> ~} b" | upper(<string>) | lower(<string>)
         | title(<string>) | trimspace(<string>) | trim(<string>, <string>) | trimprefix(<string>, <string>)
         | chomp(<string>) | strrev(<string>) | substr(<string>, <small>, <small>) | join(<string>, <list>)
