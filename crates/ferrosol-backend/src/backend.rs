@@ -48,7 +48,7 @@ impl Backend {
             (Some(_), Some(_)) => ("The backend block has changed since this folder was initialised.".into(), CHANGED),
         };
         let error = Diagnostic::error("Backend initialization required", reason);
-        Err(error.with_hint(format!("Run `ferrosol init`{flag}.")))
+        Err(error.with_hint(format!("Run \"ferrosol init\"{flag}.")))
     }
 
     /// The local backend with no arguments.

@@ -84,7 +84,7 @@ fn needs_a_choice(old: &BackendConfig, new: Option<&BackendConfig>) -> Diagnosti
         Some(new) => format!("The backend has changed from {old_name:?} to {:?}.", new.kind.name()),
     };
     Diagnostic::error("Backend configuration changed", detail).with_hint(
-        "Run `ferrosol init -migrate-state` to copy the state across, or `ferrosol init -reconfigure` to leave it \
+        "Run \"ferrosol init -migrate-state\" to copy the state across, or \"ferrosol init -reconfigure\" to leave it \
          where it is.",
     )
 }

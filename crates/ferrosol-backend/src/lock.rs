@@ -159,7 +159,7 @@ impl Holder {
             }
         }
         let wait = "Wait for it to finish, or pass -lock-timeout=5m to wait.";
-        let force = format!("`ferrosol force-unlock {}`", self.info.as_ref().map_or("LOCK_ID", |info| &info.id));
+        let force = format!("\"ferrosol force-unlock {}\"", self.info.as_ref().map_or("LOCK_ID", |info| &info.id));
         let (finding, hint) = match self.info.as_ref().and_then(LockInfo::process) {
             Some((pid, true)) => {
                 (format!("The holder is still running, as process {pid} on this machine."), wait.into())

@@ -23,85 +23,103 @@ pub(crate) struct Migration<'a> {
     pub dialogue: &'a dyn Dialogue,
 }
 
+/// A state that the old backend has, and what is in its place in the new one.
+struct Transfer {
+    source: String,
+    destination: String,
+    offered: State,
+    present: State,
+}
+
 impl Migration<'_> {
-    /// Moves the states of a folder that had no backend. Each one that is copied is left only as a backup, so that
-    /// it cannot be offered again once it is out of date.
+    /// Offers the states of a folder that had no backend. Each is then left only as a backup, so that it cannot be
+    /// offered again once it is out of date.
     pub fn adopt_local_states(&self) -> Result<(), Diagnostic> {
         for workspace in self.run()? {
             let mut session = self.open(&self.from, &workspace)?;
             session.clear()?;
+            self.dialogue
+                .say(&format!("The local state is no longer used. It is kept in {}.backup.", session.location()));
             session.close()?;
         }
         Ok(())
     }
 
-    /// Gives the workspaces whose states were copied.
+    /// Copies the states if the user agrees, and gives the workspaces whose states were offered.
     pub fn run(&self) -> Result<Vec<String>, Diagnostic> {
-        let mut names = self.from.workspaces()?;
-        if self.to.has_workspaces() || names.len() == 1 {
-            let mut copied = Vec::new();
-            for name in names {
-                if self.copy(&name, &name)? {
-                    copied.push(name);
-                }
+        let names = self.from.workspaces()?;
+        let is_several = names.len() > 1;
+        let (names, left_behind) = match self.to.has_workspaces() || !is_several {
+            true => (names, Vec::new()),
+            false => {
+                let selected = selected_workspace(self.data_dir)?;
+                names.into_iter().partition(|name| *name == selected)
             }
-            return Ok(copied);
+        };
+        let mut transfers = Vec::new();
+        for name in &names {
+            transfers.extend(self.examine(name, if left_behind.is_empty() { name } else { DEFAULT_WORKSPACE })?);
         }
-        let selected = selected_workspace(self.data_dir)?;
-        names.retain(|name| *name != selected);
-        let question = format!(
-            "The {:?} backend has no workspaces, so only the selected one, {selected:?}, can be copied. These stay \
-             behind: {}. Do you want to go on?",
-            self.to.type_name(),
-            names.join(", ")
-        );
-        if !self.confirm(&question)? {
+        let offered = transfers.iter().map(|transfer| transfer.source.clone()).collect();
+        // Two sets of arguments can name one place, which has the state already and could not be locked twice.
+        transfers.retain(|Transfer { offered, present, .. }| {
+            offered.lineage != present.lineage || !offered.same_content(present)
+        });
+
+        // No lock is held while the user thinks, so that an interrupt leaves none behind.
+        if transfers.is_empty() && left_behind.is_empty() || self.confirm(&self.question(&transfers, &left_behind)?)? {
+            transfers.into_iter().try_for_each(|transfer| self.copy(transfer))?;
+        } else if is_several {
             return Err(Diagnostic::error("Migration cancelled", "No state has been copied."));
         }
-        let copied = self.copy(&selected, DEFAULT_WORKSPACE)?;
-        select_workspace(self.data_dir, DEFAULT_WORKSPACE)?;
-        Ok(copied.then_some(selected).into_iter().collect())
+        if !left_behind.is_empty() {
+            select_workspace(self.data_dir, DEFAULT_WORKSPACE)?;
+        } else if is_several {
+            let existing = self.to.workspaces()?;
+            let mut missing = names.iter().filter(|name| !existing.contains(name));
+            missing.try_for_each(|name| self.to.create_workspace(name, &self.options.locking))?;
+        }
+        Ok(offered)
     }
 
-    /// Tells whether it copied.
-    fn copy(&self, source: &str, destination: &str) -> Result<bool, Diagnostic> {
+    fn examine(&self, source: &str, destination: &str) -> Result<Option<Transfer>, Diagnostic> {
         if self.from.shares_state(source, self.to, destination)? {
-            return Ok(false);
+            return Ok(None);
         }
         let offered = self.read(&self.from, source)?;
         if offered.is_empty() {
-            if destination != DEFAULT_WORKSPACE && !self.to.workspaces()?.iter().any(|name| name == destination) {
-                self.to.create_workspace(destination, &self.options.locking)?;
-            }
-            return Ok(false);
+            return Ok(None);
         }
-        // Two sets of arguments can name one place, which could not be locked twice. So look first.
         let present = self.read(self.to, destination)?;
-        if offered.lineage == present.lineage && offered.same_content(&present) {
-            return Ok(false);
+        Ok(Some(Transfer { source: source.into(), destination: destination.into(), offered, present }))
+    }
+
+    fn question(&self, transfers: &[Transfer], left_behind: &[String]) -> Result<String, Diagnostic> {
+        let mut text = String::from("Do you want to copy existing state to the new backend?");
+        for Transfer { source, destination, offered, present } in transfers {
+            let (from, to) = (self.from.location(source)?, self.to.location(destination)?);
+            text += &format!("\nWorkspace {source:?}: from {from}, {}, to {to}.", summary(offered));
+            if !present.is_empty() {
+                text += &format!(" This would replace the state there, {}.", summary(present));
+            }
         }
-        // No lock is held while the user thinks, so that an interrupt leaves none behind.
-        let (old_place, new_place) = (self.from.location(source)?, self.to.location(destination)?);
-        let effect = match present.is_empty() {
-            true => format!("There is none at {new_place}"),
-            false => format!("Copying it to {new_place} would replace the one there, {}", summary(&present)),
-        };
-        let question = format!(
-            "Do you want to copy existing state to the new backend?\n\
-             Workspace {source:?} has a state at {old_place}, {}.\n{effect}.",
-            summary(&offered),
-        );
-        if !self.confirm(&question)? {
-            return Ok(false);
+        if !left_behind.is_empty() {
+            let (kind, names) = (self.to.type_name(), left_behind.join(", "));
+            text += &format!("\nThe {kind:?} backend has no workspaces, so these would stay behind: {names}.");
         }
-        let (from, mut to) = (self.open(&self.from, source)?, self.open(self.to, destination)?);
+        Ok(text)
+    }
+
+    fn copy(&self, Transfer { source, destination, offered, present }: Transfer) -> Result<(), Diagnostic> {
+        let (from, mut to) = (self.open(&self.from, &source)?, self.open(self.to, &destination)?);
         if !to.state().is_none_or(|now| now.same_content(&present)) {
-            let detail = format!("Another run has just written the state at {new_place}, so it was not replaced.");
-            return Err(Diagnostic::error("The state has changed", detail).with_hint("Run `ferrosol init` again."));
+            let detail =
+                format!("Another run has just written the state at {}, so it was not replaced.", to.location());
+            return Err(Diagnostic::error("The state has changed", detail).with_hint("Run \"ferrosol init\" again."));
         }
         to.replace(from.state().cloned().unwrap_or(offered))?;
-        self.dialogue.say(&format!("Copied the state of workspace {source:?} to {new_place}."));
-        to.close().and(from.close()).map(|()| true)
+        self.dialogue.say(&format!("Copied the state of workspace {source:?} to {}.", to.location()));
+        to.close().and(from.close())
     }
 
     fn read(&self, backend: &Backend, workspace: &str) -> Result<State, Diagnostic> {

@@ -146,7 +146,7 @@ impl Session {
         let checksum = crc32fast::hash(&bytes);
         announce(&Mark { checksum: Some(checksum), ..mark_of(Some(state)) })?;
         let is_same = |stored: &State| stored.serial == state.serial && stored.same_content(state);
-        if self.needs_new_key || !self.stored.as_ref().is_some_and(is_same) {
+        if self.needs_new_key || self.store.writes_elsewhere() || !self.stored.as_ref().is_some_and(is_same) {
             self.back_up()?;
         }
         self.store.write(&bytes)?;
@@ -183,12 +183,12 @@ impl Session {
         let bytes = self.store.read().map_err(|failure| self.unreadable(&failure))?;
         self.checksum = crc32fast::hash(&bytes);
         let (plain, needs_new_key) = self.protection.open(bytes).map_err(|failure| {
-            self.unreadable(&failure).with_hint("Check the `encryption` block, TF_ENCRYPTION and the passphrase.")
+            self.unreadable(&failure).with_hint("Check the \"encryption\" block, TF_ENCRYPTION and the passphrase.")
         })?;
         self.stored = State::from_bytes(plain).map_err(|error| {
             self.unreadable(&error.to_string()).with_hint(match error {
                 StateError::Encrypted => {
-                    "Add the `encryption` block, or set the TF_ENCRYPTION, that it was written with."
+                    "Add the \"encryption\" block, or set the TF_ENCRYPTION, that it was written with."
                 }
                 StateError::OlderFormat(_) | StateError::NewerFormat { .. } => "It has been left as it is.",
                 _ => "It has been left as it is. Mend it, or restore a backup.",
@@ -237,7 +237,7 @@ impl Session {
         let Some(lock) = self.lock.take() else { return Ok(()) };
         self.store.unlock(&lock).map_err(|failure| {
             let detail = format!("The state at {} may still be locked: {failure}.", self.location());
-            let hint = format!("If it is, release the lock with `ferrosol force-unlock {}`.", lock.id);
+            let hint = format!("If it is, release the lock with \"ferrosol force-unlock {}\".", lock.id);
             Diagnostic::error("Error releasing the state lock", detail).with_hint(hint)
         })
     }
@@ -255,7 +255,7 @@ impl Session {
             Ok(path) => {
                 let path = path.display();
                 error.detail = format!("{} It has been saved to {path} instead.", error.detail).into();
-                error.with_hint(format!("Once the backend works again, run `ferrosol state push {path}`."))
+                error.with_hint(format!("Once the backend works again, run \"ferrosol state push {path}\"."))
             }
             Err(failure) => {
                 error.detail = format!("{} Saving it to a local file failed too: {failure}.", error.detail).into();
@@ -280,7 +280,7 @@ impl Session {
              under the state's lock, which could not be taken.",
             self.journal_path.display()
         );
-        let hint = "Run `ferrosol plan` to see who holds the lock. The first command after its release recovers.";
+        let hint = "Run \"ferrosol plan\" to see who holds the lock. The first command after its release recovers.";
         Diagnostic::warning("An unfinished apply awaits recovery", detail).with_hint(hint)
     }
 }

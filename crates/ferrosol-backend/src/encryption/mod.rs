@@ -76,7 +76,7 @@ impl Encryption {
     pub fn open_plan(&self, bytes: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
         self.plan.open_any(bytes).map(|(plain, _)| plain).map_err(|failure| {
             Diagnostic::error("Failed to decrypt the plan", format!("The saved plan cannot be read: {failure}."))
-                .with_hint("Use the `encryption` block, or the TF_ENCRYPTION, that it was saved with.")
+                .with_hint("Use the \"encryption\" block, or the TF_ENCRYPTION, that it was saved with.")
         })
     }
 }

@@ -221,7 +221,7 @@ impl Abandoned {
 }
 
 const IMPORT_HINT: &str = "An object that exists but is missing from the state would be created twice: adopt it with \
-                           `ferrosol import ADDRESS ID`. A plan finds updates and deletions by itself.";
+                           \"ferrosol import ADDRESS ID\". A plan finds updates and deletions by itself.";
 
 fn is_number(text: &str) -> bool {
     text.parse::<u32>().is_ok()

@@ -162,10 +162,7 @@ impl Store for StateFile {
 
     fn back_up(&mut self, instead: Option<&[u8]>) -> Result<(), Failure> {
         let Some(backup) = &self.backup else { return Ok(()) };
-        let mut stored = self.stored()?;
-        if let (true, Some(source)) = (stored.is_empty(), &self.source) {
-            stored = disk::read(source)?;
-        }
+        let stored = self.stored()?;
         if stored.is_empty() { Ok(()) } else { disk::replace(backup, instead.unwrap_or(&stored), false) }
     }
 

@@ -197,7 +197,8 @@ impl Store for Row {
     }
 
     fn force_unlock(&mut self, _: &str) -> Result<(), Failure> {
-        Err("a PostgreSQL lock ends with its holder's connection; `pg_terminate_backend` ends one that is stuck".into())
+        Err("a PostgreSQL lock ends with its holder's connection; \"pg_terminate_backend\" ends one that is stuck"
+            .into())
     }
 }
 

@@ -50,7 +50,7 @@ impl Record {
         disk::read(&path).and_then(Self::parse).map_err(|failure| {
             let detail = format!("{} cannot be used. {}.", path.display(), failure.trim_end_matches('.'));
             Diagnostic::error("Failed to load the initialised backend", detail).with_hint(
-                "Run `ferrosol init -reconfigure` to set the backend up afresh. No state is kept in that file.",
+                "Run \"ferrosol init -reconfigure\" to set the backend up afresh. No state is kept in that file.",
             )
         })
     }

@@ -62,7 +62,7 @@ impl Kind {
         Self::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(|| {
             let supported = "Ferrosol stores state with the backends local, s3, pg and http.";
             if UNSUPPORTED.contains(&name) {
-                let hint = "Move the state to one of those with `terraform init -migrate-state`.";
+                let hint = "Move the state to one of those with \"terraform init -migrate-state\".";
                 let detail = format!("The {name:?} backend is not supported. {supported}");
                 return Diagnostic::error("Unsupported backend type", detail).with_hint(hint);
             }

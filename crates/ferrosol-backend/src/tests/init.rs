@@ -53,7 +53,9 @@ fn a_changed_backend_moves_every_workspace_only_when_told_to() {
     assert!(place.init(&second, &plain, Some("yes")).unwrap_err().contains("-migrate-state"));
     assert!(place.init(&second, &migrate, None).unwrap_err().contains("-force-copy"));
     assert!(place.initialised(&second).is_err() && Backend::initialised(None, &place.folder).is_err());
-    assert!(place.init(&second, &migrate, Some("yes")).unwrap().contains("would replace"));
+    assert!(place.init(&second, &migrate, Some("no")).unwrap_err().contains("cancelled"));
+    let asked = place.init(&second, &migrate, Some("yes")).unwrap();
+    assert_eq!(["Do you want", "Workspace", "would replace"].map(|text| asked.matches(text).count()), [1, 2, 1]);
     let moved = ["default", "extra"].map(|name| place.initialised(&second).unwrap().read(name).unwrap().state.unwrap());
     assert_eq!(moved.each_ref().map(|state| objects(Some(state))), ["a=1", "b=2"]);
     assert_eq!(moved[0].lineage, state_in(&place.path("first")).lineage);

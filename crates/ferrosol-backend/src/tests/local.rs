@@ -32,9 +32,11 @@ fn the_serial_grows_only_on_change_and_the_backup_is_the_state_before_the_run() 
 fn state_out_leaves_the_input_alone() {
     let place = Place::new();
     place.open().save(state("a=1")).unwrap();
-    let paths = StatePaths { state: None, state_out: Some(place.path("out")), backup: Some("-".into()) };
+    let paths = StatePaths { state: None, state_out: Some(place.path("out")), backup: None };
     let backend = place.backend().with_paths(paths);
-    place.try_open(&backend).unwrap().save(state("a=1")).unwrap();
+    let mut session = place.try_open(&backend).unwrap();
+    ["a=1", "a=3"].into_iter().for_each(|content| session.save(state(content)).unwrap());
+    session.close().unwrap();
     assert_eq!(place.files(), ["out", "state"]);
     place.try_open(&backend).unwrap().save(state("a=2")).unwrap();
     assert_eq!([objects(Some(&state_in(&place.path("out")))), objects(place.read().state.as_ref())], ["a=2", "a=1"]);

@@ -1,0 +1,260 @@
+#!/usr/bin/env python3
+"""Ferrosol shares state on s3, pg and http with Terraform and OpenTofu, on real servers."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support import state_servers
+
+FERROSOL = str(Path(os.environ["FERROSOL"]).resolve())
+RACERS = 20
+
+# A backend's type and its arguments, for a state of a given name.
+Backend = Callable[[str], tuple[str, dict[str, object]]]
+
+MAIN = f"""
+variable "during" {{ default = "true" }}
+variable "round" {{ default = "none" }}
+resource "terraform_data" "step" {{
+  triggers_replace = var.round
+  provisioner "local-exec" {{
+    command = var.during
+  }}
+}}
+resource "terraform_data" "racer" {{
+  count = {RACERS}
+}}
+output "round" {{ value = terraform_data.step.triggers_replace }}
+"""
+
+
+class Folder:
+    """One engine's working folder. Its home is itself, so it finds no real credentials."""
+
+    def __init__(self, root: Path, engine: str, main: str = MAIN) -> None:
+        self.engine, self.path = engine, Path(tempfile.mkdtemp(dir=root))
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.path),
+            "CHECKPOINT_DISABLE": "1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        (self.path / "main.tf").write_text(main)
+
+    def init(self, backend: tuple[str, dict[str, object]] | None, *flags: str) -> "Folder":
+        block = {"terraform": {"backend": {backend[0]: backend[1]}}} if backend else {}
+        (self.path / "backend.tf.json").write_text(json.dumps(block))
+        self.run("init", "-input=false", *flags)
+        return self
+
+    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [self.engine, *arguments]
+        return subprocess.run(command, cwd=self.path, env=self.environment, capture_output=True, text=True, check=False)
+
+    def run(self, *arguments: str, status: int = 0) -> str:
+        done = self.attempt(*arguments)
+        assert done.returncode == status, f"{done.args} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
+        return done.stderr if status else done.stdout
+
+    def apply(self, name: str, during: str = "true", status: int = 0) -> None:
+        self.run("apply", "-auto-approve", f"-var=round={name}", f"-var=during={during}", status=status)
+
+    def finds_no_change(self, name: str) -> None:
+        self.run("plan", "-detailed-exitcode", f"-var=round={name}")
+
+
+def exclude_each_other(root: Path, backend: Backend) -> None:
+    """Each goes first once, because a workspace's first apply is locked differently on pg."""
+    for peer in ("terraform", "tofu"):
+        for number, engines in enumerate([(FERROSOL, peer), (peer, FERROSOL)]):
+            first, second = (Folder(root, engine).init(backend(f"{peer}{number}")) for engine in engines)
+            for name, (applier, other) in enumerate([(first, second), (second, first)]):
+                applier.apply(str(name), f"cd {other.path}; ! {other.engine} plan -no-color 2>refusal")
+                assert "Error acquiring the state lock" in (other.path / "refusal").read_text()
+                other.finds_no_change(str(name))
+
+
+def racing_applies_lose_nothing(root: Path, backend: Backend) -> None:
+    first = Folder(root, FERROSOL).init(backend("race"))
+    first.run("apply", "-auto-approve", "-target=terraform_data.step")
+    racers = [Folder(root, FERROSOL if index % 10 else "terraform").init(backend("race")) for index in range(RACERS)]
+
+    def race(index: int) -> None:
+        racer, apply = racers[index], ("apply", "-auto-approve", f"-target=terraform_data.racer[{index}]")
+        if racer.engine == FERROSOL:
+            racer.run(*apply, "-lock-timeout=5m")
+            return
+        # Terraform gives up waiting if a lock goes before it has read who held it, so it is run until it gets one.
+        deadline = time.monotonic() + 300
+        while (done := racer.attempt(*apply)).returncode:
+            assert "Error acquiring the state lock" in done.stderr and time.monotonic() < deadline, done.stderr
+            time.sleep(1)
+
+    with ThreadPoolExecutor(RACERS) as pool:
+        list(pool.map(race, range(RACERS)))
+    assert len(racers[0].run("state", "list", "terraform_data.racer").split()) == RACERS
+
+
+def a_killed_apply_is_recovered(root: Path, backend: Backend) -> None:
+    ours = Folder(root, FERROSOL).init(backend("killed"))
+    # The provisioner's parent is the engine that this check started.
+    ours.apply("1", "kill -9 $PPID", status=-signal.SIGKILL)
+    if backend("killed")[0] != "pg":
+        refusal = " ".join(ours.run("plan", "-no-color", status=1).split())
+        lock = re.search(r"ID: (\S+)", refusal)
+        assert lock and "The holder is dead" in refusal, refusal
+        ours.run("force-unlock", "-force", lock[1])
+    ours.run("plan", "-lock-timeout=1m")
+    theirs = Folder(root, "terraform").init(backend("killed"))
+    assert "terraform_data.step" in theirs.run("state", "list").split()
+
+
+def workspaces_are_shared(root: Path, backend: Backend) -> None:
+    ours, theirs = (Folder(root, engine).init(backend("spaces")) for engine in (FERROSOL, "terraform"))
+    theirs.run("workspace", "new", "theirs")
+    ours.run("workspace", "new", "ours")
+    ours.apply("mine")
+    theirs.run("workspace", "select", "ours")
+    theirs.finds_no_change("mine")
+    for folder in (ours, theirs):
+        listed = folder.run("workspace", "list")
+        assert listed.endswith("  default\n* ours\n  theirs\n\n"), f"{folder.engine}: {listed}"
+    ours.run("workspace", "delete", "theirs")
+    assert "theirs" not in theirs.run("workspace", "list")
+
+    kind, arguments = backend("spaces")
+    source = {"backend": kind, "config": arguments, "workspace": "ours"}
+    reader = Folder(root, FERROSOL, 'output "read" { value = data.terraform_remote_state.r.outputs.round }')
+    (reader.path / "data.tf.json").write_text(json.dumps({"data": {"terraform_remote_state": {"r": source}}}))
+    reader.run("apply", "-auto-approve")
+    assert reader.run("output", "-raw", "read") == "mine"
+
+
+def a_state_migrates_through_all(root: Path, backends: list[Backend]) -> None:
+    ours = Folder(root, FERROSOL)
+    ours.apply("start")
+    lineage = json.loads(ours.run("state", "pull"))["lineage"]
+    for number, backend in enumerate(backends):
+        ours.init(backend(f"moved{number}"), "-migrate-state", "-force-copy")
+        Folder(root, "terraform").init(backend(f"moved{number}")).finds_no_change("start")
+    ours.init(None, "-migrate-state", "-force-copy").finds_no_change("start")
+    assert json.loads((ours.path / "terraform.tfstate").read_text())["lineage"] == lineage
+
+
+def credentials_are_found_and_requests_signed(root: Path, aws: state_servers.Aws, backend: Backend) -> None:
+    def policy(**statement: object) -> str:
+        return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", **statement}]})
+
+    # The user can do nothing but assume the role.
+    aws.iam("CreateUser", UserName="user")
+    aws.iam("PutUserPolicy", UserName="user", PolicyName="p", PolicyDocument=policy(Action="sts:*", Resource="*"))
+    trust = policy(Action="sts:AssumeRole", Principal={"AWS": "arn:aws:iam::123456789012:user/user"})
+    aws.iam("CreateRole", RoleName="role", AssumeRolePolicyDocument=trust)
+    aws.iam("PutRolePolicy", RoleName="role", PolicyName="p", PolicyDocument=policy(Action="*", Resource="*"))
+    issued = dict(re.findall(r"<(\w+)>([^<]+)</", aws.iam("CreateAccessKey", UserName="user")))
+    key, secret, role = issued["AccessKeyId"], issued["SecretAccessKey"], "arn:aws:iam::123456789012:role/role"
+    kind, arguments = backend("signed")
+    # moto computes a wrong signature for a query with a slash in it.
+    arguments["workspace_key_prefix"] = ""
+    del arguments["access_key"], arguments["secret_key"]
+    (root / "keys.json").write_text(json.dumps({"Version": 1, "AccessKeyId": key, "SecretAccessKey": secret}))
+    (root / "config").write_text(
+        f"[profile keys]\naws_access_key_id = {key}\naws_secret_access_key = {secret}\n"
+        f"[profile program]\ncredential_process = cat {root}/keys.json\n"
+        f"[profile from-keys]\nrole_arn = {role}\nsource_profile = keys\n"
+        f"[profile from-program]\nrole_arn = {role}\nsource_profile = program\n"
+    )
+    assumes = {"assume_role": {"role_arn": role, "duration": "1h", "tags": {"team": "a b"}}}
+    variables = {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret}
+    cases: list[tuple[dict[str, object], dict[str, str], str]] = [
+        ({"access_key": key, "secret_key": secret, **assumes}, {}, ""),
+        ({**assumes, "allowed_account_ids": ["123456789012"]}, variables, ""),
+        ({"profile": "from-keys", "shared_config_files": [str(root / "config")]}, variables, ""),
+        ({}, {"AWS_PROFILE": "from-program", "AWS_CONFIG_FILE": str(root / "config")}, ""),
+        ({**assumes, "forbidden_account_ids": ["123456789012"]}, variables, "forbidden_account_ids"),
+        ({**assumes}, {**variables, "AWS_SECRET_ACCESS_KEY": "wrong"}, "STS refused AssumeRole"),
+        ({}, variables, "AccessDenied"),
+        ({"profile": "absent"}, variables, "absent"),
+        ({}, {}, "no AWS credentials"),
+    ]
+    aws.check_signatures_from_now_on()
+    for number, (more, environment, refusal) in enumerate(cases):
+        ours = Folder(root, FERROSOL)
+        ours.environment |= environment
+        try:
+            ours.init((kind, arguments | more)).apply(str(number))
+            error = ""
+        except AssertionError as failure:
+            error = " ".join(str(failure).split())
+        assert (refusal in error if refusal else not error) and secret not in error, f"case {number}: {error}"
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory(prefix="backends-") as folder,
+        state_servers.aws() as aws,
+        state_servers.postgres() as connection,
+        state_servers.http() as origin,
+    ):
+        aws.create_bucket("states")
+        table = {
+            "TableName": "locks",
+            "KeySchema": [{"AttributeName": "LockID", "KeyType": "HASH"}],
+            "AttributeDefinitions": [{"AttributeName": "LockID", "AttributeType": "S"}],
+            "BillingMode": "PAY_PER_REQUEST",
+        }
+        aws.dynamodb("CreateTable", json.dumps(table))
+
+        def s3(prefix: str, **locking: object) -> Backend:
+            skipped = ("credentials_validation", "requesting_account_id", "metadata_api_check")
+            fixed = {
+                "bucket": "states",
+                "region": "us-east-1",
+                "access_key": "dummy",
+                "secret_key": "dummy",
+                "endpoints": dict.fromkeys(("s3", "dynamodb", "sts", "iam"), aws.url),
+                "use_path_style": True,
+                "encrypt": True,
+                **{f"skip_{check}": True for check in skipped},
+            }
+            return lambda name: ("s3", {"key": f"{prefix}/{name}.tfstate", **fixed, **locking})
+
+        def pg(name: str) -> tuple[str, dict[str, object]]:
+            return "pg", {"conn_str": connection, "schema_name": name}
+
+        def http(name: str) -> tuple[str, dict[str, object]]:
+            return "http", dict.fromkeys(("address", "lock_address", "unlock_address"), f"{origin}/{name}")
+
+        backends: dict[str, Backend] = {
+            "s3 with a lock file": s3("file", use_lockfile=True),
+            "s3 with DynamoDB": s3("table", dynamodb_table="locks"),
+            "pg": pg,
+            "http": http,
+        }
+        root = Path(folder)
+
+        def check(name: str) -> None:
+            scenarios = [exclude_each_other, racing_applies_lose_nothing, a_killed_apply_is_recovered]
+            for scenario in scenarios if name == "http" else [*scenarios, workspaces_are_shared]:
+                scenario(root, backends[name])
+                print(f"ok: {name}: {scenario.__name__.replace('_', ' ')}", flush=True)
+
+        # The backends are independent, and much of each one's time goes in waiting for locks.
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(check, backends))
+        a_state_migrates_through_all(root, list(backends.values()))
+        print("ok: a state migrates through all of them")
+        credentials_are_found_and_requests_signed(root, aws, s3("both", use_lockfile=True, dynamodb_table="locks"))
+        print("ok: s3: credentials are found and requests signed")
+
+
+if __name__ == "__main__":
+    main()
