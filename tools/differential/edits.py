@@ -78,10 +78,14 @@ def run_step(engine: str, folder: Path, flags: list[str]) -> Outcome:
 
 
 def comparable(state: str, earlier: str) -> Any:
-    """The state with one stand-in for all new ids, and without the empty entries that an earlier failure had left."""
-    parsed = json.loads(RANDOM_TEXT.sub(lambda it: it[0] if it[0] in earlier else "new", state) or "{}")
-    left = [resource for resource in json.loads(earlier or "{}").get("resources", []) if not resource["instances"]]
-    return normalise(parsed | {"resources": [it for it in parsed.get("resources", []) if it not in left]})
+    """The state with the same stand-in for each id that is new."""
+    return normalise(json.loads(RANDOM_TEXT.sub(lambda it: it[0] if it[0] in earlier else "new", state) or "{}"))
+
+
+def without_empty_entries(state: str) -> str:
+    """A failed apply leaves resources with no instances. Ferrosol drops them on reading, and Terraform later."""
+    parsed = json.loads(state)
+    return json.dumps(parsed | {"resources": [it for it in parsed["resources"] if it["instances"]]})
 
 
 def judge(theirs: Outcome, ours: Outcome, earlier: str, flags: list[str]) -> tuple[str, list[str]]:
@@ -125,6 +129,7 @@ def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[st
         if found:
             return [f"seed {seed}, step {step} {' '.join(flags)}, kept in {root}", *found]
         state = (theirs.state if step % 2 else "") or ours.state or state
+        state = state and without_empty_entries(state)
         if step < STEPS - 2:
             project.edit()
     return []

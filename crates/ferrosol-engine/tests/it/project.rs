@@ -7,6 +7,7 @@ use ferrosol_hcl::Diagnostics;
 use ferrosol_lang::{Inputs, Loader, Snapshot};
 use ferrosol_model::addr::ProviderSource;
 use ferrosol_model::plan::{Action, Plan, PlanMode, ResourceChange};
+use ferrosol_model::saved_plan::SavedPlan;
 use ferrosol_model::state::State;
 use ferrosol_provider::Provider;
 use ferrosol_value::Value;
@@ -21,6 +22,7 @@ static RUNTIME: LazyLock<Runtime> =
 pub struct Project {
     pub mock: Arc<Mock>,
     pub state: State,
+    pub state_file: String,
     pub options: PlanOptions,
     /// The text of the module in `./child`.
     pub child: String,
@@ -89,11 +91,16 @@ impl Project {
         error_text(&self.try_plan().diagnostics)
     }
 
-    /// Applies a plan, and keeps the state as a file would.
+    /// Applies a plan. Both it and the state go through their files.
     pub fn try_apply(&mut self, plan: Plan) -> Diagnostics {
+        let saved = SavedPlan { plan, ..SavedPlan::default() };
+        let plan = SavedPlan::from_bytes(&saved.to_bytes().unwrap()).unwrap().plan;
+        assert!(plan.previous_state.same_content(&saved.plan.previous_state));
+        assert!(plan.changes.iter().map(|it| &it.after).eq(saved.plan.changes.iter().map(|it| &it.after)));
         let options = ApplyOptions { variables: self.options.variables.clone(), recorder: self.recorder.clone() };
         let applied = RUNTIME.block_on(self.engine().apply(Arc::new(plan), options));
-        self.state = State::from_bytes(applied.state.to_bytes().unwrap()).unwrap().unwrap();
+        self.state_file = String::from_utf8(applied.state.to_bytes().unwrap()).unwrap();
+        self.state = State::from_bytes(self.state_file.clone().into()).unwrap().unwrap();
         applied.diagnostics
     }
 

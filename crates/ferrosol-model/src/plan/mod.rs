@@ -37,6 +37,7 @@ pub enum Refresh {
     None,
 }
 
+/// The fields that serde skips are saved more briefly, by [`crate::saved_plan`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub mode: PlanMode,
@@ -50,11 +51,13 @@ pub struct Plan {
     pub targets: Vec<Target>,
     pub excludes: Vec<Target>,
     /// The previous run's state after moves, upgraded to today's schemas.
+    #[serde(skip)]
     pub previous_state: State,
     /// The previous state after refreshing, with the data sources that were read. Apply starts from it.
     /// Objects that the plan did not visit (`-target`) keep their stored JSON.
     pub prior_state: State,
     /// Sorted by address, current objects before deposed ones. Includes the no-ops of managed resources.
+    #[serde(skip)]
     pub changes: Vec<ResourceChange>,
     /// How managed objects differ between the previous and the prior state; sorted by address.
     pub drift: Vec<ResourceChange>,
@@ -81,6 +84,19 @@ impl Plan {
     /// Whether applying this plan leaves nothing to do.
     pub fn is_complete(&self) -> bool {
         !self.errored && self.deferred.is_empty() && self.targets.is_empty() && self.excludes.is_empty()
+    }
+
+    /// The deferred instances whose `replace_triggered_by` fires in this plan, and so in no later one.
+    pub fn missed_replacements(&self) -> Vec<AbsInstance> {
+        let mut missed = Vec::new();
+        for deferred in self.deferred.iter().filter(|it| it.change.reason == Some(ActionReason::ReplaceByTriggers)) {
+            let (address, resource) = (&deferred.change.address, deferred.change.address.abs_resource());
+            let keys = self.prior_state.resources.get(&resource).into_iter().flat_map(|it| it.instances.keys());
+            let keys =
+                keys.filter(|key| deferred.reason == DeferralReason::InstanceCountUnknown || **key == address.key);
+            missed.extend(keys.map(|key| resource.instance(key.clone())));
+        }
+        missed
     }
 }
 

@@ -9,20 +9,32 @@ pub(super) struct Writer {
     depth: Option<usize>,
     /// Whether the innermost open list or object has no member yet.
     empty: bool,
+    /// Whether JSON that is passed in keeps its own layout.
+    keeps_layout: bool,
 }
 
 impl Writer {
     pub fn indented(depth: usize) -> Self {
-        Self { out: Vec::new(), depth: Some(depth), empty: true }
+        Self { out: Vec::new(), depth: Some(depth), empty: true, keeps_layout: false }
     }
 
     pub fn compact() -> Self {
-        Self { out: Vec::new(), depth: None, empty: true }
+        Self { out: Vec::new(), depth: None, empty: true, keeps_layout: false }
+    }
+
+    /// The quickest layout, for text that nobody reads.
+    pub fn hasty() -> Self {
+        Self { keeps_layout: true, ..Self::compact() }
+    }
+
+    /// A writer like this one, for a value that will stand at another depth.
+    pub fn nested(&self, depth: usize) -> Self {
+        Self { depth: self.depth.map(|_| depth), ..self.fork() }
     }
 
     /// A writer for a value that is to be passed to this one's [`Self::verbatim`].
     pub fn fork(&self) -> Self {
-        Self { out: Vec::new(), depth: self.depth, empty: true }
+        Self { out: Vec::new(), depth: self.depth, empty: true, keeps_layout: self.keeps_layout }
     }
 
     fn new_line(&mut self) {
@@ -96,7 +108,7 @@ impl Writer {
     /// Lays out valid JSON, keeping its order and the spelling of its numbers.
     pub fn json(&mut self, json: &str) {
         let mut rest = json.as_bytes();
-        if self.is_laid_out(rest) {
+        if self.keeps_layout || self.is_laid_out(rest) {
             return self.verbatim(rest);
         }
         let mut just_opened = false;

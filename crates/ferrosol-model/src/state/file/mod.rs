@@ -52,7 +52,7 @@ impl State {
 
     /// Writes the state file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StateError> {
-        write::state(self)
+        write::state(self, json::Writer::indented(0))
     }
 
     /// Whether both would be written alike, apart from lineage, serial and the writer's version.
@@ -63,7 +63,7 @@ impl State {
 
 impl Serialize for State {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes = self.to_bytes().map_err(ser::Error::custom)?;
+        let bytes = write::state(self, json::Writer::hasty()).map_err(ser::Error::custom)?;
         serializer.serialize_str(std::str::from_utf8(&bytes).map_err(ser::Error::custom)?)
     }
 }

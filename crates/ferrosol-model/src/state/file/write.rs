@@ -18,8 +18,8 @@ const INSTANCE_DEPTH: usize = 4;
 
 type Instance<'a> = (&'a AbsResource, &'a ResourceState, &'a InstanceKey, &'a InstanceState);
 
-pub(super) fn state(state: &State) -> Result<Vec<u8>, StateError> {
-    let mut json = Writer::indented(0);
+/// `json` is an empty writer, which decides the layout.
+pub(super) fn state(state: &State, mut json: Writer) -> Result<Vec<u8>, StateError> {
     json.open(b'{');
     json.key("version").literal(4);
     json.key("terraform_version").string(TERRAFORM_VERSION);
@@ -49,9 +49,10 @@ fn resources(json: &mut Writer, state: &State) -> Result<(), StateError> {
         .iter()
         .flat_map(|&(_, addr, resource)| present(resource).map(move |(key, objects)| (addr, resource, key, objects)))
         .collect();
+    let write = |batch| write_batch(batch, json.nested(INSTANCE_DEPTH));
     let batches: Result<Vec<_>, _> = match instances.len() {
-        ..=BATCH => write_batch(&instances).map(|batch| vec![batch]),
-        _ => instances.par_chunks(BATCH).map(write_batch).collect(),
+        ..=BATCH => write(&instances).map(|batch| vec![batch]),
+        _ => instances.par_chunks(BATCH).map(write).collect(),
     };
     let batches = batches?;
     json.out.reserve(batches.iter().flatten().map(|text| text.len() + 16).sum::<usize>() + 256 * resources.len());
@@ -84,9 +85,8 @@ fn present(resource: &ResourceState) -> impl Iterator<Item = (&InstanceKey, &Ins
 }
 
 /// Gives the text of each instance's objects.
-fn write_batch(instances: &[Instance<'_>]) -> Result<Vec<Vec<u8>>, StateError> {
+fn write_batch(instances: &[Instance<'_>], mut json: Writer) -> Result<Vec<Vec<u8>>, StateError> {
     let mut writer = ObjectWriter::default();
-    let mut json = Writer::indented(INSTANCE_DEPTH);
     let write = |&(addr, resource, key, instance): &Instance<'_>| {
         json.out.clear();
         for (index, (slot, object)) in instance.objects().enumerate() {

@@ -1,13 +1,18 @@
 //! The file that `plan -out` writes.
 //!
 //! It is a line of text that names the format, the format's version and the body's CRC-32 (both big-endian `u32`),
-//! and then the body: a [`SavedPlan`] as MessagePack with named fields. A field that is added later gets
-//! `#[serde(default)]`; any other change raises the version and keeps a reader for the old one.
+//! and then the body: MessagePack with named fields, a pair of a [`SavedPlan`] and of those parts of the plan that are
+//! stored by how they differ from its prior state. A field that is added later gets `#[serde(default)]`; any other
+//! change raises the version and keeps a reader for the old one.
 
+mod repeats;
+
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::repeats::Repeats;
 use crate::addr::ProviderSource;
 use crate::plan::Plan;
 
@@ -47,11 +52,11 @@ pub enum SavedPlanError {
     Damaged,
 }
 
-impl<P: Serialize> SavedPlan<P> {
+impl<P: Serialize + Borrow<Plan>> SavedPlan<P> {
     /// The file's content. `P` may be a reference, so that a large plan need not be copied.
     pub fn to_bytes(&self) -> Result<Vec<u8>, rmp_serde::encode::Error> {
         let mut bytes = [MAGIC, &VERSION.to_be_bytes(), &[0; 4]].concat();
-        rmp_serde::encode::write_named(&mut bytes, self)?;
+        rmp_serde::encode::write_named(&mut bytes, &(self, Repeats::of(self.plan.borrow())))?;
         let checksum = crc32fast::hash(&bytes[HEADER_BYTES..]);
         bytes[HEADER_BYTES - 4..HEADER_BYTES].copy_from_slice(&checksum.to_be_bytes());
         Ok(bytes)
@@ -69,7 +74,10 @@ impl SavedPlan {
             version if version > VERSION => Err(SavedPlanError::Newer(version)),
             // The decoder's own message is dropped, as it may quote a value.
             VERSION if crc32fast::hash(body) == u32::from_be_bytes(*checksum) => {
-                rmp_serde::from_slice(body).map_err(|_| SavedPlanError::Damaged)
+                let (mut saved, repeats): (Self, Repeats<'_>) =
+                    rmp_serde::from_slice(body).map_err(|_| SavedPlanError::Damaged)?;
+                repeats.restore(&mut saved.plan).ok_or(SavedPlanError::Damaged)?;
+                Ok(saved)
             }
             _ => Err(SavedPlanError::Damaged),
         }
