@@ -25,6 +25,8 @@
 //! let breaches = check_plan(&block, &prior, &config, &object("i-1".into(), "NEW"));
 //! assert_eq!(breaches[0].to_string(), r#"name: the plan differs from the configuration (expected "new", got "NEW")"#);
 //! ```
+//!
+//! Items marked `#[doc(hidden)]` are internal to Ferrosol, and may change in any release.
 #![deny(missing_docs)]
 
 mod breach;

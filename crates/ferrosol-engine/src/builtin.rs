@@ -121,6 +121,7 @@ impl Provider for BuiltIn {
         let id = match request.target {
             ImportTarget::Id(id) => Value::string(id),
             ImportTarget::Identity(identity) => member(&identity, "id"),
+            _ => return Reply::failed(Diagnostic::error("Unsupported import", "Import by ID or by identity.")),
         };
         Reply::ok(Imported::new(vec![(DATA.to_owned(), data(id, Value::NULL, Value::NULL, Value::NULL))]))
     }

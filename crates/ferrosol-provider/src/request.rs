@@ -135,6 +135,7 @@ impl ApplyRequest {
 
 /// How the user named an object to import.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum ImportTarget {
     /// By a string whose form the provider defines.
     Id(String),

@@ -1,4 +1,6 @@
 //! The derive macros of `ferrosol-sdk`, which documents and re-exports them. Use them from there.
+//!
+//! This crate is internal to Ferrosol: its API may change in any release.
 
 mod arguments;
 mod model;

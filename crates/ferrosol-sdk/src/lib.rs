@@ -57,6 +57,8 @@
 //!
 //! What depends on where a struct is used, such as a key that its element does not have, is reported
 //! by [`instance`], and so by the provider's first test and whenever it starts.
+//!
+//! Items marked `#[doc(hidden)]` are internal to Ferrosol, and may change in any release.
 #![deny(missing_docs)]
 
 mod attr;

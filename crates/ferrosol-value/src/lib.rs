@@ -11,6 +11,8 @@
 //! assert!(matches!(ports.view(), View::Set([first, _]) if first.as_i64() == Some(80)));
 //! # Ok::<(), ferrosol_value::Error>(())
 //! ```
+//!
+//! Items marked `#[doc(hidden)]` are internal to Ferrosol, and may change in any release.
 #![deny(missing_docs)]
 
 mod codec;
@@ -24,6 +26,7 @@ mod number;
 mod path;
 mod refinements;
 mod serialize;
+#[doc(hidden)]
 pub mod text;
 mod ty;
 mod unify;

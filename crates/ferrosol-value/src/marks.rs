@@ -10,10 +10,10 @@ pub(crate) const SENSITIVE: u8 = 1;
 pub(crate) const EPHEMERAL: u8 = 2;
 pub(crate) const TRACED: u8 = 4;
 
-/// A set of marks: sensitive, ephemeral, and any number of *origins*.
+/// A set of marks: sensitive and ephemeral.
 ///
-/// An origin is a number that the caller attaches to an input to learn which results it flows into. Origins never
-/// change a result, and equality ignores them.
+/// Ferrosol also attaches *origins*, which are internal: numbers on inputs that show which results they flow into.
+/// Origins never change a result, and equality ignores them.
 #[derive(Clone, Default)]
 pub struct Marks(Option<Arc<Node>>);
 
@@ -41,6 +41,7 @@ impl Marks {
     }
 
     /// The mark of one origin.
+    #[doc(hidden)]
     pub fn origin(origin: u32) -> Marks {
         Marks(Some(Arc::new(Node { flags: TRACED, origin: Some(origin), parts: Default::default() })))
     }
@@ -111,12 +112,14 @@ impl Marks {
 
     /// The marks other than origins.
     #[must_use]
+    #[doc(hidden)]
     pub fn without_origins(&self) -> Marks {
         self.without(TRACED)
     }
 
     /// The origins alone.
     #[must_use]
+    #[doc(hidden)]
     pub fn only_origins(&self) -> Marks {
         self.without(SENSITIVE | EPHEMERAL)
     }
@@ -133,6 +136,7 @@ impl Marks {
     }
 
     /// The origins, in ascending order.
+    #[doc(hidden)]
     pub fn origins(&self) -> Vec<u32> {
         let mut origins = BTreeSet::new();
         let mut seen = HashSet::new();

@@ -6,6 +6,7 @@ use crate::{Number, Type, Value, View, nfc};
 
 /// One end of a range of numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Bound {
     /// The limit.
     pub value: Number,

@@ -28,6 +28,7 @@ impl ProviderSchema {
 
     /// Like [`from_protobuf`](Self::from_protobuf), for messages that it has accepted before. A type's
     /// schema is not looked at until it is used, and one that is invalid then counts as absent.
+    #[doc(hidden)]
     pub fn from_checked_protobuf(protocol: Protocol, schemas: Vec<u8>, identities: Vec<u8>) -> Result<Self> {
         provider(protocol, schemas, identities, false)
     }

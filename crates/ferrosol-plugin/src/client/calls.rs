@@ -179,6 +179,7 @@ impl Provider for Instance {
             let (id, identity) = match request.target {
                 ImportTarget::Id(id) => (id, None),
                 ImportTarget::Identity(identity) => (String::new(), target.identity(Some(&identity))?),
+                _ => return Err(Diagnostic::error("Unsupported import", "Import by ID or by identity.")),
             };
             let capabilities = target.capabilities(request.deferral_allowed, true);
             let request = wire::ImportRequest { type_name: request.type_name.clone(), id, identity, capabilities };

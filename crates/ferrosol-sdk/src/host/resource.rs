@@ -131,6 +131,7 @@ impl<R: Resource> AnyResource<R::Provider> for Entry<R> {
         match target {
             ImportTarget::Id(id) => Ok(R::import(context, &id).await?.to_value()),
             ImportTarget::Identity(identity) => Ok(self.shape.stub(&identity)),
+            _ => Err(Error::new("Unsupported import").detail("Import by ID or by identity.")),
         }
     }
 }

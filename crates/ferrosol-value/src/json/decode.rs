@@ -19,6 +19,7 @@ pub fn decode_implied(bytes: &[u8]) -> Result<Value, Error> {
 }
 
 /// Like [`decode_implied`], but reads only the first value, and also returns the bytes that follow it.
+#[doc(hidden)]
 pub fn decode_implied_prefix(bytes: &[u8]) -> Result<(Value, &[u8]), Error> {
     Reader::document(bytes, |reader| Ok((implied(reader, 0)?, reader.take_while(|_| true))))
 }

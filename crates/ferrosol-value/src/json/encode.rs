@@ -15,16 +15,11 @@ pub fn encode_plain(value: &Value) -> Result<String, Error> {
     encode(value, value.ty())
 }
 
-/// Appends what [`encode_plain`] returns.
-pub fn write_plain(out: &mut String, value: &Value) -> Result<(), Error> {
-    write(out, value, value.ty())
-}
-
 /// Appends what [`encode`] returns.
 pub fn write(out: &mut String, value: &Value, ty: &Type) -> Result<(), Error> {
     if ty.is_dynamic() && !value.ty().is_dynamic() {
         out.push_str("{\"value\":");
-        write_plain(out, value)?;
+        write(out, value, value.ty())?;
         out.push_str(",\"type\":");
         value.ty().write_json(out);
         out.push('}');
@@ -58,6 +53,7 @@ pub fn write(out: &mut String, value: &Value, ty: &Type) -> Result<(), Error> {
 }
 
 /// Appends a JSON string, escaped as Go does: `<`, `>`, `&`, U+2028 and U+2029 too.
+#[doc(hidden)]
 pub fn write_string(out: &mut String, text: &str) {
     out.push('"');
     let mut written = 0;

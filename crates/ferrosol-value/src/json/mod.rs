@@ -9,4 +9,4 @@ mod reader;
 mod types;
 
 pub use decode::{decode, decode_implied, decode_implied_prefix, decode_lenient};
-pub use encode::{encode, encode_plain, write, write_plain, write_string};
+pub use encode::{encode, encode_plain, write, write_string};

@@ -37,6 +37,7 @@ pub(super) fn parse(negative: bool, text: &str, precision: u32) -> Result<Float,
 
 /// A magnitude in decimal, ready to be laid out. Rounding is to nearest, ties to even.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Digits {
     /// ASCII digits with no zero at either end; none for zero.
     digits: Vec<u8>,

@@ -78,6 +78,7 @@ impl Number {
     }
 
     /// Reads a whole number in a base from 2 to 62. Above base 36, capital letters follow the small ones.
+    #[doc(hidden)]
     pub fn parse_integer(text: &str, base: u32) -> Result<Number, NumberError> {
         let (negative, digits) = split_sign(text);
         if digits.is_empty() || !(2..=62).contains(&base) {
@@ -161,6 +162,7 @@ impl Number {
     }
 
     /// The digits of a whole number in a base from 2 to 36, after a `-` if it is negative.
+    #[doc(hidden)]
     pub fn to_radix(&self, base: u8) -> Option<String> {
         let integer = self.to_integer().filter(|_| (2..=36).contains(&base))?;
         Some(integer.in_radix(base).to_string())
@@ -336,16 +338,19 @@ impl Number {
     }
 
     /// The fewest decimal digits that identify the magnitude at its precision; `None` if it is infinite.
+    #[doc(hidden)]
     pub fn shortest_digits(&self) -> Option<Digits> {
         self.float().map(|float| Digits::shortest(&float))
     }
 
     /// All decimal digits of the magnitude; `None` if it is infinite.
+    #[doc(hidden)]
     pub fn exact_digits(&self) -> Option<Digits> {
         self.float().map(|float| Digits::exact(&float.mantissa, float.exponent))
     }
 
     /// The number as C's `%g` writes it, to so many significant digits or else as few as identify it.
+    #[doc(hidden)]
     pub fn to_general(&self, significant: Option<usize>) -> String {
         let plain_below = 10_u64.saturating_pow(significant.map_or(6, |digits| digits.min(15) as u32));
         let digits = match self.0 {

@@ -94,6 +94,7 @@ impl Value {
     }
 
     /// An object from a ready key table and one item for each key. Missing items are null and extra ones dropped.
+    #[doc(hidden)]
     pub fn object_from_keys(keys: &Keys, mut items: Vec<Value>) -> Value {
         items.resize(keys.len(), Value::NULL);
         let ty = Type::from_keys(keys.clone(), types_of(&items).collect(), Box::default());
@@ -128,6 +129,7 @@ impl Value {
 
     /// A list, set or map of the kind of `ty`, checked: it fails unless the items share one type. A map takes one
     /// item for each of its `keys`.
+    #[doc(hidden)]
     pub fn try_collection(ty: &Type, keys: Option<Keys>, items: Vec<Value>) -> Result<Value, Error> {
         if !ty.is_collection() || matches!(ty, Type::Map(_)) != keys.is_some() {
             return Err(Error::new(format!("{} cannot be built from these elements", ty.friendly_name())));

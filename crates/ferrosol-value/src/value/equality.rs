@@ -90,7 +90,7 @@ impl Value {
     }
 
     /// Whether no part is an unknown whose type is undecided.
-    pub fn has_known_type(&self) -> bool {
+    fn has_known_type(&self) -> bool {
         if self.is_unknown() {
             return !self.ty().has_dynamic();
         }

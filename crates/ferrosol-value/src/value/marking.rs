@@ -117,11 +117,6 @@ impl Value {
         self.marked_paths().into_iter().filter(|(_, marks)| marks.is_ephemeral()).map(|(path, _)| path).collect()
     }
 
-    /// Splits off all marks with their places, for [`Value::with_marked_paths`] to put back.
-    pub fn unmark_with_paths(&self) -> (Value, Vec<(Path, Marks)>) {
-        (self.unmarked_deep(), self.marked_paths())
-    }
-
     /// The value with marks added at these paths. A path that leads nowhere is skipped, and one that leads into a
     /// set marks the whole set.
     #[must_use]

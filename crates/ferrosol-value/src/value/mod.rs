@@ -213,6 +213,7 @@ impl Value {
 
     /// Roughly the bytes that the value takes when written out. Shared parts count each time that they occur, so
     /// this may far exceed its memory. Constant time.
+    #[doc(hidden)]
     pub fn size(&self) -> u64 {
         match &self.repr {
             Repr::String(text) => text.len() as u64 + 4,

@@ -15,6 +15,7 @@ pub(super) struct Index(Vec<(u64, usize)>);
 impl Value {
     /// The position among [`Value::members`] of the first that is identical to `wanted`, marks aside. After the
     /// first search of a value, this takes logarithmic time.
+    #[doc(hidden)]
     pub fn position_of(&self, wanted: &Value) -> Option<usize> {
         let container = self.container()?;
         if container.items.len() <= SCAN {

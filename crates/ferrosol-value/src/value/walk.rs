@@ -68,20 +68,10 @@ impl Value {
     /// The value with each unknown replaced by a null of its type and marks.
     #[must_use]
     pub fn unknown_as_null(&self) -> Value {
-        self.replace_unknowns(&|unknown| Value::null(unknown.ty().clone()))
-    }
-
-    /// The value with nothing but its type and marks known of each unknown.
-    #[must_use]
-    pub fn without_refinements(&self) -> Value {
-        self.replace_unknowns(&|unknown| Value::unknown(unknown.ty().clone()))
-    }
-
-    fn replace_unknowns(&self, replace: &impl Fn(&Value) -> Value) -> Value {
         if self.is_unknown() {
-            replace(self).with_marks(&self.marks)
+            Value::null(self.ty().clone()).with_marks(&self.marks)
         } else if self.has_unknown() {
-            self.with_members(self.members().iter().map(|member| member.replace_unknowns(replace)).collect())
+            self.with_members(self.members().iter().map(Value::unknown_as_null).collect())
         } else {
             self.clone()
         }

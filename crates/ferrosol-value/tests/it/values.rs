@@ -64,7 +64,7 @@ fn marks_come_off_and_go_back_on() {
     assert!(marked.has_sensitive() && !marked.is_sensitive() && marked.at(&port).unwrap().is_sensitive());
     assert!(marked != plain && marked.eq_unmarked(&plain) && !format!("{marked:?}").contains("hunter2"));
 
-    let (unmarked, paths) = marked.unmark_with_paths();
+    let (unmarked, paths) = (marked.unmarked_deep(), marked.marked_paths());
     assert_eq!(unmarked, plain);
     assert_eq!(unmarked.with_marked_paths(&paths), marked);
     assert!(std::ptr::eq(plain.unmarked_deep().members(), plain.members()));
