@@ -33,7 +33,8 @@ class Block:
         return f"{prefix}.{self.name}"
 
     def expression(self, style: str) -> str:
-        attribute = {"resource": "input" if style == "argument" else "id", "data": "backend", "module": "out"}[self.kind]
+        attributes = {"resource": "input" if style == "argument" else "id", "data": "backend", "module": "out"}
+        attribute = attributes[self.kind]
         keys = keys_of(self.repetition)
         if style == "local":
             return f"local.{self.name}"
@@ -141,7 +142,8 @@ class Project:
         return self.chance.choice(rare) if self.chance.random() < 0.25 else []
 
     def add(self, module: Module) -> None:
-        block = Block(self.chance.choice(["resource"] * 5 + ["data"]), self.fresh_name(), self.chance.choice(REPETITIONS))
+        kind = self.chance.choice(["resource"] * 5 + ["data"])
+        block = Block(kind, self.fresh_name(), self.chance.choice(REPETITIONS))
         block.switches |= {"variable"} if self.chance.random() < 0.5 else set()
         if module.blocks and self.chance.random() < 0.7:
             self.link(block, self.chance.choice(module.blocks))
