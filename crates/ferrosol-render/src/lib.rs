@@ -15,7 +15,7 @@ pub mod text;
 pub mod why;
 
 pub use counts::Counts;
-pub use page::harmless;
+pub use page::{counted, harmless};
 
 use page::{Ink, Page};
 

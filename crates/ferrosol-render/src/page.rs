@@ -170,7 +170,7 @@ fn escape_markup(out: &mut String, text: &str) {
 }
 
 /// A count with its noun, such as "1 block" or "2 blocks".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

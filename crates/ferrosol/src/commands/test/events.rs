@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ferrosol_hcl::Diagnostics;
 use ferrosol_model::state::TERRAFORM_VERSION;
+use ferrosol_render::counted;
 use ferrosol_testing::{Detail, Event, Leftover, Report, RunReport, Status, Suite};
 use serde::Serialize;
 use serde_json::json;
@@ -58,7 +59,6 @@ impl<'a> Place<'a> {
 pub fn contents(ui: &Ui, suite: &Suite) {
     let runs = suite.files.iter().map(|file| (&file.path, file.runs.iter().map(|run| &*run.name).collect::<Vec<_>>()));
     let runs: BTreeMap<_, _> = runs.collect();
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let total = runs.values().map(Vec::len).sum();
     let message = format!("Found {} and {}", counted(runs.len(), "file"), counted(total, "run block"));
     Place::default().emit(ui, "info", "test_abstract", &message, runs);
