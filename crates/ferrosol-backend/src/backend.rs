@@ -222,3 +222,9 @@ pub fn read_remote_state(
     };
     read().map_err(|error| error.detail.to_string())
 }
+
+/// Checks what [`read_remote_state`] would be given. The error names the data source's argument that is at fault.
+pub fn check_remote_state(type_name: &str, arguments: &Value) -> Result<(), (&'static str, String)> {
+    Kind::named(type_name).map_err(|error| ("backend", error.detail.to_string()))?;
+    BackendConfig::from_value(type_name, arguments).map(drop).map_err(|error| ("config", error.detail.to_string()))
+}

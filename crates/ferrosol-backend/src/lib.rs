@@ -29,7 +29,7 @@ use std::path::PathBuf;
 use ferrosol_hcl::{Diagnostics, Expression};
 use ferrosol_value::Value;
 
-pub use self::backend::{Backend, read_remote_state};
+pub use self::backend::{Backend, check_remote_state, read_remote_state};
 pub use self::encryption::Encryption;
 pub use self::init::{InitOptions, initialise};
 pub use self::local::StatePaths;

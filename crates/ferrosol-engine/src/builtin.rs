@@ -15,6 +15,9 @@ const DATA: &str = "terraform_data";
 
 /// Reads other projects' states, for `terraform_remote_state`. It may block.
 pub trait RemoteStates: Send + Sync {
+    /// Fails with the argument that is at fault, `backend` or `config`, and the cause. It touches no storage.
+    fn check(&self, backend: &str, config: &Value) -> Result<(), (&'static str, String)>;
+
     /// `None` if that workspace has no state. `config` is null if it was not set.
     fn read(&self, backend: &str, config: &Value, workspace: &str) -> Result<Option<State>, String>;
 }
@@ -83,7 +86,17 @@ impl Provider for BuiltIn {
         let error = |name: &str| {
             Diagnostic::error("Invalid argument", format!("{name:?} must be an object.")).at(Path::root().attr(name))
         };
-        set(["config", "defaults"]).filter(|name| !is_mapping(member(&config, name).ty())).map(error).collect()
+        let mut errors: Diagnostics =
+            set(["config", "defaults"]).filter(|name| !is_mapping(member(&config, name).ty())).map(error).collect();
+        let arguments = member(&config, "config");
+        if let (Some(states), Some(backend)) = (&self.remote_states, config.get("backend").and_then(Value::as_str))
+            && errors.is_empty()
+            && arguments.is_wholly_known()
+            && let Err((name, cause)) = states.check(backend, &arguments)
+        {
+            errors.push(Diagnostic::error("Invalid backend configuration", cause).at(Path::root().attr(name)));
+        }
+        errors
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {

@@ -67,8 +67,26 @@ impl Walk {
 struct Inspector {
     walk: Arc<Walk>,
     state: State,
-    /// The providers to configure and the ephemeral resources to open.
+    /// The providers to configure, the data sources to read and the ephemeral resources to open.
     live: Vec<bool>,
+}
+
+impl Inspector {
+    /// Reads a data source afresh. An instance whose arguments are unknown has what the state holds.
+    async fn read_data(&self, node: NodeId) -> Outcome {
+        let walk = &self.walk;
+        walk.expand_resource(node)?;
+        for place in walk.places(node).filter(|place| !walk.is_stand_in(*place)) {
+            let instance = walk.ok(walk.instance_at(place))?;
+            let config = walk.ok(instance.configuration(&walk.scope_at(place)))?;
+            let object = match config.has_unknown() {
+                true => self.state.current(&instance.address).cloned(),
+                false => walk.ok(instance.read(&config).await)?.ok().map(Arc::new),
+            };
+            walk.set_value_at(place, walk.stored_value(node, &instance.address, object.as_ref()));
+        }
+        Ok(())
+    }
 }
 
 impl Tasks for Inspector {
@@ -79,6 +97,7 @@ impl Tasks for Inspector {
             (_, Some(resource)) if resource.mode == Mode::Ephemeral && self.live[node] => {
                 walk.open_ephemeral(node).await
             }
+            (_, Some(resource)) if resource.mode == Mode::Data && self.live[node] => self.read_data(node).await,
             (_, Some(_)) => walk.fill_from_state(node, &self.state),
             _ => walk.evaluate(node),
         }
@@ -162,7 +181,8 @@ async fn import(
 ) -> (Option<State>, Diagnostics) {
     let graph = Arc::clone(&walk.graph);
     let provider = graph.provider_of(node).map(|provider| provider.node);
-    let live = dag::closure(&graph.needs, provider, |node| !graph.is_stored_resource(node));
+    let live =
+        dag::closure(&graph.needs, provider, |node| graph.declared(node).is_none_or(|it| it.mode != Mode::Managed));
     walk.tolerate_all_but_providers(|node| live[node]);
     let inspector = Arc::new(Inspector { walk: Arc::new(walk), state, live });
     let walk = &inspector.walk;

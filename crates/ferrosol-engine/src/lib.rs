@@ -12,6 +12,7 @@ mod graph;
 mod host;
 mod inspect;
 mod lifecycle;
+mod limits;
 mod plan;
 mod providers;
 mod schedule;

@@ -50,6 +50,8 @@ struct Applier {
     dependencies: Dependencies,
     selection: Selection,
     order: Order,
+    /// By node: the flag for the objects that are made. As in the peers, `-target` does not narrow this.
+    creates_first: Vec<bool>,
     /// By node: the providers to configure and the ephemeral resources to open.
     live: Vec<bool>,
     /// By node: it is deferred, or needs one that is.
@@ -119,6 +121,7 @@ impl Applier {
             live,
             deferred,
             state: Mutex::new(plan.prior_state.clone()),
+            creates_first: graph.creating_first(|_| true),
             tried: Mutex::default(),
             recorder: options.recorder,
             halted: AtomicBool::new(false),
@@ -206,9 +209,13 @@ impl Applier {
                 Some(change) if change.action == Action::NoOp => change.after.clone(),
                 Some(change) if change.action != Action::Delete => return Ok(()),
                 _ if self.deferred[node] => Value::DYNAMIC,
+                _ if !is_selected(&address) => {
+                    walk.leave_out(place, &self.plan.prior_state);
+                    return Ok(());
+                }
                 _ => walk.stored_value(node, &address, self.plan.prior_state.current(&address)),
             };
-            if is_selected(&address) && !self.deferred[node] {
+            if !self.deferred[node] {
                 walk.ok(walk.check_preconditions(place).and_then(|()| walk.check_postconditions(place, &value)))?;
             }
             walk.set_value_at(place, value);
@@ -244,14 +251,11 @@ impl Applier {
 
     /// After a destroy, drops the results of the data sources that no remaining object depends on.
     async fn drop_unused_data(&self) {
-        let graph = &self.walk.graph;
         let state = lock(&self.state).clone();
         let objects = state.resources.values().flat_map(|it| it.instances.values()).flat_map(|it| it.objects());
         let needed: HashSet<_> = objects.flat_map(|(_, object)| object.dependencies.iter()).collect();
         for (address, resource, _) in state.instances().filter(|(address, ..)| address.resource.mode == Mode::Data) {
-            let block = address.config();
-            let is_selected = graph.by_address.get(&block).is_some_and(|node| self.selection.destroys(*node));
-            if is_selected && !needed.contains(&block) && self.selection.instances_of(&block)(&address) {
+            if self.selection.destroys(&address) && !needed.contains(&address.config()) {
                 _ = self.record(StateUpdate::object(address, resource.provider.clone(), None, None)).await;
             }
         }

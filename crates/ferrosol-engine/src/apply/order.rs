@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::dag;
-use crate::graph::{Dependencies, Graph, NodeId};
+use crate::graph::{Binding, Dependencies, Graph, NodeId, literal_key};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
@@ -187,6 +187,7 @@ impl<'a> Builder<'a> {
                 edges.extend(graph.provider_of(operation.node).map(|provider| (task, provider.node)));
             }
         }
+        self.follow_siblings();
         let made: HashMap<_, _> = made.into_iter().map(|(node, tasks)| (node, self.join(tasks))).collect();
         for node in graph.ids() {
             for (&need, &all) in graph.needs[node].iter().filter_map(|need| made.get_key_value(need)) {
@@ -203,6 +204,21 @@ impl<'a> Builder<'a> {
         if !check_reads.is_empty() {
             let all = self.join(others);
             self.weak.extend(check_reads.into_iter().map(|task| (task, all, Strength::BetweenProviders)));
+        }
+    }
+
+    /// A provisioner that names another instance of its own resource waits for that one.
+    fn follow_siblings(&mut self) {
+        let graph = self.graph;
+        let provisioners = |node| graph.declared(node).map_or(&[][..], |resource| &resource.provisioners);
+        let makes = self.tasks().filter(|(_, it, _)| it.part == Part::Make && !provisioners(it.node).is_empty());
+        let makes: HashMap<_, _> = makes.map(|(task, it, change)| (&change.address, (task, it.node))).collect();
+        for (address, &(task, node)) in &makes {
+            let bindings = &graph.bindings[graph.nodes[node].module];
+            let references = provisioners(node).iter().flat_map(|provisioner| provisioner.references());
+            let own = references.filter(|it| matches!(bindings[it.slot.index()], Binding::Resource(to) if to == node));
+            let siblings = own.filter_map(|it| makes.get(&address.abs_resource().instance(literal_key(it)?)));
+            self.weak.extend(siblings.filter(|it| it.0 != task).map(|it| (task, it.0, Strength::Preferred)));
         }
     }
 

@@ -102,11 +102,7 @@ impl Dependencies {
             match self.graph.bindings[module][reference.slot.index()] {
                 Binding::Resource(resource) => awaited.push(resource),
                 Binding::Value(value) => awaited.extend(self.upstream(value)),
-                Binding::Call(child, None) => {
-                    let names = self.graph.paths[child].names();
-                    let inside = self.graph.stored.iter().filter(|it| it.address.module.names().starts_with(names));
-                    awaited.extend(self.upstream(self.graph.close(child)).chain(inside.map(|stored| stored.node)));
-                }
+                Binding::Call(child, None) => awaited.extend(self.upstream(self.graph.close(child))),
                 Binding::Call(child, Some(output)) => awaited.extend(self.upstream(self.graph.output(child, output))),
                 Binding::Other => {}
             }

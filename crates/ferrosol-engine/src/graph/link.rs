@@ -25,6 +25,11 @@ struct Linker<'a> {
 
 impl Graph {
     pub fn link(config: &Arc<Config>, state: &State) -> Result<Arc<Self>, Diagnostics> {
+        Self::link_with(config, state, false)
+    }
+
+    /// If cycles are allowed and there is one, the graph has no order, and can only be drawn.
+    pub(super) fn link_with(config: &Arc<Config>, state: &State, allow_cycles: bool) -> Result<Arc<Self>, Diagnostics> {
         let graph = Self {
             config: Arc::clone(config),
             nodes: Vec::new(),
@@ -46,7 +51,7 @@ impl Graph {
         (0..linker.graph.nodes.len()).for_each(|node| linker.connect(node));
         linker.add_imports();
         linker.add_stored(state);
-        linker.finish()
+        linker.finish(allow_cycles)
     }
 }
 
@@ -295,7 +300,7 @@ impl<'a> Linker<'a> {
         found
     }
 
-    fn finish(mut self) -> Result<Arc<Graph>, Diagnostics> {
+    fn finish(mut self, allow_cycles: bool) -> Result<Arc<Graph>, Diagnostics> {
         for mut edges in std::mem::take(&mut self.edges) {
             edges.sort_unstable();
             edges.dedup();
@@ -307,6 +312,7 @@ impl<'a> Linker<'a> {
         }
         match self.sort() {
             Ok(order) => self.graph.order = order,
+            Err(_) if allow_cycles => {}
             Err(cycles) => self.diagnostics.extend(cycles.iter().map(|cycle| self.graph.cycle_error(cycle))),
         }
         self.diagnostics.into_result(Arc::new(self.graph))

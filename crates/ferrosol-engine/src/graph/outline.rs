@@ -1,12 +1,12 @@
 //! The graph as plain data, to be drawn.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use ferrosol_hcl::Diagnostics;
 use ferrosol_model::state::State;
 
 use super::{Dependencies, Graph, Kind, NodeId};
-use crate::Engine;
+use crate::{Engine, dag};
 
 #[derive(Clone, Debug)]
 pub struct Outline {
@@ -23,12 +23,18 @@ pub struct OutlineNode {
     /// The path of its module; empty for the root.
     pub module: String,
     pub is_resource: bool,
+    /// The number of the cycle that it lies on.
+    pub cycle: Option<usize>,
 }
 
 impl Engine {
-    /// The declarations, and the stored resources that have none, with what each needs.
-    pub fn outline(&self, state: &State) -> Result<Outline, Diagnostics> {
-        let graph = Graph::link(&self.config, state)?;
+    /// The declarations, and the stored resources that have none, with what each needs. With cycles, which are an
+    /// error unless they are allowed, there are no edges between resources alone.
+    pub fn outline(&self, state: &State, allow_cycles: bool) -> Result<Outline, Diagnostics> {
+        let graph = Graph::link_with(&self.config, state, allow_cycles)?;
+        let cycles = dag::sort(&graph.needs).err().unwrap_or_default().into_iter().enumerate();
+        let cycles: HashMap<_, _> =
+            cycles.flat_map(|(number, all)| all.into_iter().map(move |it| (it, number))).collect();
         let is_drawn = |node: &NodeId| match graph.nodes[*node].kind {
             Kind::Expand | Kind::Close => !graph.paths[graph.nodes[*node].module].is_root(),
             kind => !matches!(kind, Kind::Load(_)),
@@ -38,15 +44,23 @@ impl Engine {
         let describe = |node: &NodeId| {
             let resource = graph.resources.get(node);
             let module = resource.map_or(&graph.paths[graph.nodes[*node].module], |it| &it.address.module);
-            OutlineNode { address: graph.label(*node), module: module.to_string(), is_resource: resource.is_some() }
+            OutlineNode {
+                address: graph.label(*node),
+                module: module.to_string(),
+                is_resource: resource.is_some(),
+                cycle: cycles.get(node).copied(),
+            }
         };
 
-        let dependencies = Dependencies::of(&graph);
         let mut resource_edges = Vec::new();
-        for &node in drawn.iter().filter(|node| graph.declared(**node).is_some()) {
-            let indirect: BTreeSet<_> = dependencies.upstream(node).flat_map(|it| dependencies.upstream(it)).collect();
-            let direct = dependencies.upstream(node).filter(|need| !indirect.contains(need));
-            resource_edges.extend(direct.filter_map(|need| edge(node, need)));
+        if cycles.is_empty() {
+            let dependencies = Dependencies::of(&graph);
+            for &node in drawn.iter().filter(|node| graph.declared(**node).is_some()) {
+                let indirect: BTreeSet<_> =
+                    dependencies.upstream(node).flat_map(|it| dependencies.upstream(it)).collect();
+                let direct = dependencies.upstream(node).filter(|need| !indirect.contains(need));
+                resource_edges.extend(direct.filter_map(|need| edge(node, need)));
+            }
         }
         let edges = drawn.iter().flat_map(|node| graph.needs[*node].iter().filter_map(|need| edge(*node, *need)));
         Ok(Outline { nodes: drawn.iter().map(describe).collect(), edges: edges.collect(), resource_edges })

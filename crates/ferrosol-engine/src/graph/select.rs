@@ -1,8 +1,9 @@
 //! The part of the graph that `-target` and `-exclude` leave.
 
 use ferrosol_lang::ROOT;
-use ferrosol_model::addr::{AbsInstance, ConfigResource, Target};
-use ferrosol_model::state::State;
+use ferrosol_model::addr::{AbsInstance, ConfigResource, ModuleInstance, Target};
+use ferrosol_model::state::{InstanceState, State};
+use foldhash::{HashMap, HashSet};
 
 use super::{Dependencies, Graph, Kind, NodeId};
 use crate::dag;
@@ -10,15 +11,17 @@ use crate::dag;
 pub struct Selection {
     /// The nodes to run. With each come all that it needs.
     pub nodes: Vec<bool>,
-    /// The nodes that are selected for their own sake.
-    chosen: Vec<bool>,
+    /// Those among them that are not run merely to destroy a dependant of a target.
+    refreshed: Vec<bool>,
     creates_first: Vec<bool>,
+    /// What a destroy with `-target` or `-exclude` takes.
+    doomed: Option<HashSet<AbsInstance>>,
     targets: Vec<Target>,
     excludes: Vec<Target>,
 }
 
 impl Selection {
-    /// `destroying` is the state that a destroy starts from: it spreads the other way, to dependants.
+    /// `destroying` is the state that a destroy starts from: it spreads the other way, by what that state records.
     pub fn new(
         graph: &Graph,
         dependencies: &Dependencies,
@@ -26,40 +29,39 @@ impl Selection {
         excludes: &[Target],
         destroying: Option<&State>,
     ) -> Self {
-        let resources = || graph.resources.iter().map(|(node, resource)| (*node, &resource.address));
-        let mut chosen = vec![targets.is_empty(); graph.nodes.len()];
-        for (node, address) in resources() {
-            chosen[node] |= targets.iter().any(|target| target.contains_config(address));
-        }
-        if let Some(state) = destroying.filter(|_| !targets.is_empty()) {
-            let dependants =
-                resources().filter(|(node, _)| needs_of(graph, dependencies, state, *node).any(|need| chosen[need]));
-            dependants.collect::<Vec<_>>().into_iter().for_each(|(node, _)| chosen[node] = true);
-        }
-        if !excludes.is_empty() {
-            let left_out = left_out(graph, dependencies, excludes, destroying);
-            graph.ids().for_each(|node| chosen[node] &= !left_out[node]);
-        }
-        // A provider is configured only if something uses it, and an object is loaded only for its resource.
-        let is_root =
-            |node: &NodeId| chosen[*node] && !matches!(graph.nodes[*node].kind, Kind::Provider(_) | Kind::Load(_));
-        let mut roots: Vec<_> = graph.ids().filter(is_root).collect();
+        let left_out = left_out(graph, excludes);
+        let is_chosen = |node: &NodeId| match graph.resources.get(node) {
+            _ if left_out[*node] => false,
+            Some(resource) => targets.is_empty() || targets.iter().any(|it| it.contains_config(&resource.address)),
+            // A provider is configured only if something uses it, and an object is loaded only for its resource.
+            None => targets.is_empty() && !matches!(graph.nodes[*node].kind, Kind::Provider(_) | Kind::Load(_)),
+        };
+        let mut roots: Vec<_> = graph.ids().filter(is_chosen).collect();
         if !targets.is_empty() {
             let needed = dag::closure(&graph.needs, roots.iter().copied(), |_| true);
             let is_covered = |node: &NodeId| {
                 let mut upstream = dependencies.upstream(*node).peekable();
                 upstream.peek().is_some() && upstream.all(|resource| needed[resource])
             };
-            roots.extend(
-                (0..graph.module(ROOT).outputs.len()).map(|index| graph.output(ROOT, index)).filter(is_covered),
-            );
+            let outputs = (0..graph.module(ROOT).outputs.len()).map(|index| graph.output(ROOT, index));
+            roots.extend(outputs.filter(is_covered));
         }
-        let nodes = dag::closure(&graph.needs, roots, |_| true);
-        let asks = |node: &NodeId| {
-            nodes[*node] && graph.declared(*node).is_some_and(|it| it.lifecycle.create_before_destroy == Some(true))
+        let refreshed = dag::closure(&graph.needs, roots.iter().copied(), |_| true);
+
+        let doomed = match destroying {
+            Some(state) if !targets.is_empty() => Some(with_dependants(state, targets)),
+            Some(state) if !excludes.is_empty() => Some(all_but_dependencies(state, excludes)),
+            _ => None,
         };
-        let creates_first = dag::closure(&graph.needs, graph.ids().filter(asks), |_| true);
-        Self { nodes, chosen, creates_first, targets: targets.to_vec(), excludes: excludes.to_vec() }
+        roots.extend(doomed.iter().flatten().filter_map(|address| graph.by_address.get(&address.config())));
+        let nodes = dag::closure(&graph.needs, roots, |_| true);
+
+        let creates_first = graph.creating_first(|node| refreshed[node]);
+        Self { nodes, refreshed, creates_first, doomed, targets: targets.to_vec(), excludes: excludes.to_vec() }
+    }
+
+    pub fn refreshes(&self, node: NodeId) -> bool {
+        self.refreshed[node]
     }
 
     /// Whether the resource, or anything selected that depends on it, asks for `create_before_destroy`.
@@ -67,9 +69,9 @@ impl Selection {
         self.creates_first[node]
     }
 
-    /// Whether a destroy takes this resource. What the targets only depend on is refreshed, and stays.
-    pub fn destroys(&self, node: NodeId) -> bool {
-        self.chosen[node]
+    /// Whether a destroy takes this instance. What the targets only depend on is refreshed, and stays.
+    pub fn destroys(&self, address: &AbsInstance) -> bool {
+        self.doomed.as_ref().is_none_or(|doomed| doomed.contains(address))
     }
 
     pub fn is_partial(&self) -> bool {
@@ -77,40 +79,78 @@ impl Selection {
     }
 
     /// The test for the instances of a resource whose node runs. One that is only needed by a target is taken whole.
-    pub fn instances_of(&self, resource: &ConfigResource) -> impl Fn(&AbsInstance) -> bool + use<> {
+    pub fn instances_of(&self, resource: &ConfigResource) -> impl Fn(&AbsInstance) -> bool + use<'_> {
         let concerning = |all: &[Target]| all.iter().filter(|it| it.contains_config(resource)).cloned().collect();
         let (targets, excludes): (Vec<_>, Vec<_>) = (concerning(&self.targets), concerning(&self.excludes));
         move |instance| {
-            let any = |all: &[Target]| all.iter().any(|target| target.contains_instance(instance));
-            (targets.is_empty() || any(&targets)) && !any(&excludes)
+            (targets.is_empty() || names(&targets, instance)) && !names(&excludes, instance)
+                || self.doomed.as_ref().is_some_and(|doomed| doomed.contains(instance))
         }
     }
 }
 
-/// What an exclusion takes along: its dependants, or when destroying, its dependencies.
-fn left_out(graph: &Graph, dependencies: &Dependencies, excludes: &[Target], destroying: Option<&State>) -> Vec<bool> {
+fn names(targets: &[Target], instance: &AbsInstance) -> bool {
+    targets.iter().any(|target| target.contains_instance(instance))
+}
+
+/// What is excluded whole, and all that depends on anything excluded.
+fn left_out(graph: &Graph, excludes: &[Target]) -> Vec<bool> {
+    if excludes.is_empty() {
+        return vec![false; graph.nodes.len()];
+    }
     let named = |node: NodeId, whole: bool| {
         let covers = |address| excludes.iter().any(|it| it.contains_config(address) && !(whole && it.has_keys()));
         graph.resources.get(&node).is_some_and(|resource| covers(&resource.address))
     };
-    let mut left_out: Vec<_> = graph.ids().map(|node| named(node, true)).collect();
-    match destroying {
-        Some(state) => {
-            let named = graph.ids().filter(|node| named(*node, false));
-            named.flat_map(|node| needs_of(graph, dependencies, state, node)).for_each(|need| left_out[need] = true);
-        }
-        None => {
-            graph.ids().for_each(|node| left_out[node] |= graph.needs[node].iter().any(|need| named(*need, false)));
-            dag::spread_to_dependants(&graph.needs, &graph.order, &mut left_out);
-        }
-    }
+    let is_named_or_next = |node| named(node, true) || graph.needs[node].iter().any(|need| named(*need, false));
+    let mut left_out: Vec<_> = graph.ids().map(is_named_or_next).collect();
+    dag::spread_to_dependants(&graph.needs, &graph.order, &mut left_out);
     left_out
 }
 
-/// The nodes of what a resource's stored objects depend on, or would by the configuration.
-fn needs_of(graph: &Graph, dependencies: &Dependencies, state: &State, node: NodeId) -> impl Iterator<Item = NodeId> {
-    let stored = graph.resources[&node].stored.iter().flat_map(|stored| &graph.stored[*stored].resources);
-    let instances = stored.filter_map(|address| state.resources.get(address)).flat_map(|it| it.instances.values());
-    let addresses = instances.flat_map(|it| it.objects()).flat_map(|(_, object)| object.dependencies.iter());
-    addresses.filter_map(|address| graph.by_address.get(address).copied()).chain(dependencies.upstream(node))
+/// A resource as a dependency: all of it, or for a dependant in the same module, what is in that instance of it.
+type Link = (ConfigResource, Option<ModuleInstance>);
+
+/// The two links by which other instances can depend on this one.
+fn links_to(address: &AbsInstance) -> Vec<Link> {
+    vec![(address.config(), None), (address.config(), Some(address.module.clone()))]
+}
+
+fn links_from(address: &AbsInstance, objects: &InstanceState) -> Vec<Link> {
+    let link =
+        |to: &ConfigResource| (to.clone(), address.module.is_instance_of(&to.module).then(|| address.module.clone()));
+    objects.objects().flat_map(|(_, object)| object.dependencies.iter()).map(link).collect()
+}
+
+/// The instances that `targets` name, and all that these lead to: an instance leads to each that `receives` a link
+/// that it `sends`.
+fn spread(
+    state: &State,
+    targets: &[Target],
+    sends: impl Fn(&AbsInstance, &InstanceState) -> Vec<Link>,
+    receives: impl Fn(&AbsInstance, &InstanceState) -> Vec<Link>,
+) -> HashSet<AbsInstance> {
+    let (mut pending, mut waiting) = (Vec::new(), HashMap::<Link, Vec<_>>::default());
+    for (address, _, objects) in state.instances() {
+        for link in receives(&address, objects) {
+            waiting.entry(link).or_default().push((address.clone(), objects));
+        }
+        pending.extend(names(targets, &address).then_some((address, objects)));
+    }
+    let mut reached = HashSet::default();
+    while let Some((address, objects)) = pending.pop() {
+        if reached.insert(address.clone()) {
+            pending.extend(sends(&address, objects).iter().filter_map(|link| waiting.remove(link)).flatten());
+        }
+    }
+    reached
+}
+
+fn with_dependants(state: &State, targets: &[Target]) -> HashSet<AbsInstance> {
+    spread(state, targets, |address, _| links_to(address), links_from)
+}
+
+fn all_but_dependencies(state: &State, excludes: &[Target]) -> HashSet<AbsInstance> {
+    let spared = spread(state, excludes, links_from, |address, _| links_to(address));
+    state.instances().map(|(address, ..)| address).filter(|address| !spared.contains(address)).collect()
 }

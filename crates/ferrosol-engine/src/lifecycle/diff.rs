@@ -169,11 +169,10 @@ impl Instance<'_> {
             Some(IgnoreChanges::Paths(all)) => {
                 for ignored in all.iter().map(|path| &path.value) {
                     paths.retain(|path| !path.starts_with(ignored));
-                    let is_covered = paths.iter().any(|path| ignored.starts_with(path));
                     paths.extend(before.sensitive_paths().into_iter().filter_map(
                         |old| match old.starts_with(ignored) {
                             true => Some(old),
-                            false => (ignored.starts_with(&old) && !is_covered).then(|| ignored.clone()),
+                            false => ignored.starts_with(&old).then(|| ignored.clone()),
                         },
                     ));
                 }

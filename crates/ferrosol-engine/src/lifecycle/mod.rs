@@ -110,6 +110,7 @@ impl<'a> Instance<'a> {
     pub fn configuration(&self, scope: &Scope<'_>) -> Result<Value, Diagnostics> {
         let Some(declared) = self.declared else { return Ok(self.null()) };
         let config = declared.body.evaluate(self.block(), scope)?;
+        crate::limits::check_storable(&config).map_err(|error| error.at(&declared.span).with_address(&self.address))?;
         if declared.mode == Mode::Ephemeral || !config.has_ephemeral() {
             return Ok(config);
         }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::ROOT;
-use ferrosol_model::addr::{AbsInstance, ConfigResource, InstanceKey, Mode};
+use ferrosol_model::addr::{AbsResource, ConfigResource, InstanceKey, Mode};
 use ferrosol_model::plan::{Action, DeferralReason, DeferredChange, OutputChange, Plan, PlanMode, ResourceChange};
-use ferrosol_model::state::{Object, Output, State};
+use ferrosol_model::state::{InstanceState, Object, Output, ResourceState, State};
 use ferrosol_value::Value;
 use foldhash::HashSet;
 
 use super::managed::identity_of;
 use super::{Entry, Planner};
-use crate::graph::{Kind, NodeId};
+use crate::graph::{Kind, NodeId, Selection};
 use crate::lifecycle::{marked, value_of};
 
 impl Planner {
@@ -63,7 +63,7 @@ impl Planner {
         plan.changes.sort_by(|one, other| (&one.address, &one.deposed).cmp(&(&other.address, &other.deposed)));
         plan.deferred.sort_by(|one, other| one.change.address.cmp(&other.change.address));
         plan.relevant_attributes = self.relevant_attributes(&plan);
-        plan.applyable = !plan.errored && has_effect(&plan);
+        plan.applyable = !plan.errored && has_effect(&plan, &setting.selection);
         if !plan.errored {
             plan.twins = self.twins();
             if let Err(cycles) = crate::apply::check_order(setting.graph.as_ref(), &setting.dependencies, &plan) {
@@ -202,7 +202,9 @@ impl Planner {
         });
         outputs.flat_map(move |(node, index)| {
             let frames = 0..self.walk.frames(graph.nodes[node].module).len();
-            let has_value = move |frame: &usize| self.walk.value(node, *frame).is_some_and(|value| !value.is_null());
+            let has_value = move |frame: &usize| {
+                self.walk.value(node, *frame).is_some_and(|it| !it.is_null() && !it.is_ephemeral())
+            };
             frames.filter(has_value).map(move |frame| (node, index, frame))
         })
     }
@@ -227,32 +229,27 @@ fn as_stored(object: &Object) -> Value {
     value_of(object).with_sensitive_paths(&object.sensitive_paths)
 }
 
-fn has_effect(plan: &Plan) -> bool {
+fn has_effect(plan: &Plan, selection: &Selection) -> bool {
     let (previous, prior) = (&plan.previous_state, &plan.prior_state);
     if plan.mode == PlanMode::RefreshOnly {
         let is_renewed = |(name, change): (&String, &OutputChange)| {
             let stored = |state: &State| state.outputs.get(name.as_str()).map(|it| (it.value.clone(), it.sensitive));
             change.action != Action::NoOp && stored(previous) != stored(prior)
         };
-        return !plan.drift.is_empty() || plan.outputs.iter().any(is_renewed);
-    }
-    let holds_data = || prior.resources.keys().any(|address| address.resource.mode == Mode::Data);
-    if plan.mode == PlanMode::RefreshOnly {
-        let is_saved = |change: &OutputChange| change.action != Action::NoOp && change.after.is_wholly_known();
-        let saves_output = plan.outputs.values().any(|change| change.action != Action::Delete && is_saved(change));
-        let is_altered = |(address, resource, now): (AbsInstance, &ResourceState, &InstanceState)| {
-            let before = plan.previous_state.resources.get(&address.abs_resource());
+        let is_relabelled = |(address, now): (&AbsResource, &ResourceState)| {
             let goes_last = |objects: &InstanceState| objects.current.as_ref().map(|it| it.create_before_destroy);
-            before.is_some_and(|it| {
-                it.provider != resource.provider
-                    || it.instances.get(&address.key).map(goes_last) != Some(goes_last(now))
+            previous.resources.get(address).is_some_and(|before| {
+                before.provider != now.provider
+                    || !before.instances.values().map(goes_last).eq(now.instances.values().map(goes_last))
             })
         };
-        return saves_output
-            || plan.drift.iter().any(|change| change.action != Action::NoOp)
-            || plan.prior_state.instances().any(is_altered);
+        return plan.drift.iter().any(|change| change.action != Action::NoOp)
+            || plan.outputs.iter().any(is_renewed)
+            || prior.resources.iter().any(is_relabelled);
     }
+    let drops_data =
+        || prior.instances().any(|(address, ..)| address.resource.mode == Mode::Data && selection.destroys(&address));
     plan.outputs.values().any(|change| change.action != Action::NoOp)
         || plan.changes.iter().any(ResourceChange::has_effect)
-        || plan.mode == PlanMode::Destroy && plan.is_complete() && holds_data()
+        || plan.mode == PlanMode::Destroy && drops_data()
 }

@@ -84,7 +84,12 @@ impl Planner {
         entry.deferral = self.deferral(place, None).filter(|_| self.mode() != PlanMode::Destroy);
 
         let mut reason = check.map(|_| ActionReason::ReadBecauseCheckNested);
-        if config.has_unknown() || waits || entry.deferral.is_some() || walk.is_stand_in(place) || !self.reads() {
+        if config.has_unknown()
+            || waits
+            || entry.deferral.is_some()
+            || walk.is_stand_in(place)
+            || !(self.reads() && self.setting.selection.refreshes(place.node))
+        {
             if self.mode() != PlanMode::Normal {
                 return Ok(walk.stored_value(
                     place.node,

@@ -93,8 +93,10 @@ impl Planner {
         for block in self.walk.import_blocks(node) {
             // Under deferral, what is unknown is imported in a later round.
             let expanded = self.walk.expand_import(node, block);
-            let expanded = if self.is_deferred(node) { expanded.ok() } else { errors.ok(expanded) };
-            for (address, importing) in expanded.into_iter().flatten() {
+            if expanded.as_ref().is_err_and(|errors| errors.is_empty()) {
+                self.defer(node);
+            }
+            for (address, importing) in errors.ok(expanded).into_iter().flatten() {
                 if let Some((_, first)) = imports.insert(address.clone(), (importing, block)) {
                     let detail =
                         format!("{address} is also the target at {}:{}.", first.span.file(), first.span.line());

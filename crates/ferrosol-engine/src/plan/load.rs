@@ -82,7 +82,8 @@ impl Planner {
             from.resource.type_name != address.resource.type_name
                 || from.resource != address.resource && !is_same_provider
         });
-        let was_refreshed = self.reading.includes(node, &address) && !self.forgets(node);
+        let was_refreshed =
+            self.setting.selection.refreshes(node) && self.reading.includes(node, &address) && !self.forgets(node);
         let (mut previous, mut prior, mut deferred) = (InstanceState::default(), InstanceState::default(), None);
         for (slot, object) in stored.objects() {
             instance.deposed = slot.cloned();

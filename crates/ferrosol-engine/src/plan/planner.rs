@@ -166,6 +166,10 @@ impl Planner {
         self.deferred[node].load(Ordering::Acquire)
     }
 
+    pub(super) fn defer(&self, node: NodeId) {
+        self.deferred[node].store(true, Ordering::Release);
+    }
+
     /// Why an instance's change must wait, given what its provider said.
     pub(super) fn deferral(&self, place: Place, by_provider: Option<Deferred>) -> Option<DeferralReason> {
         if self.walk.is_stand_in(place) {
@@ -214,7 +218,7 @@ impl Planner {
             let address = walk.address_at(*place);
             let keep = is_selected(&address) || walk.is_stand_in(*place);
             if !keep {
-                walk.set_value_at(*place, walk.stored_value(node, &address, self.setting.state.current(&address)));
+                walk.leave_out(*place, &self.setting.state);
             }
             keep
         };
@@ -248,7 +252,7 @@ impl Tasks for Planner {
         let (walk, graph) = (&self.walk, &self.walk.graph);
         let defers = walk.allows_deferral && self.mode() != PlanMode::Destroy;
         if defers && graph.needs[node].iter().any(|need| self.is_deferred(*need)) {
-            self.deferred[node].store(true, Ordering::Release);
+            self.defer(node);
         }
         match (graph.nodes[node].kind, graph.declared(node)) {
             (Kind::Provider(index), _) => walk.configure_provider(index).await,

@@ -31,15 +31,14 @@ impl Planner {
         let (walk, graph) = (&*self.walk, &self.walk.graph);
         let mut search = Search { walk, pending: Vec::new(), seen: HashSet::default(), found: BTreeMap::new() };
         let mut last = None;
-        let is_dropped = |node: NodeId, entry: &Entry| {
-            let is_destroyed = plan.mode == PlanMode::Destroy && self.setting.selection.destroys(node);
+        let is_dropped = |entry: &Entry| {
+            let is_destroyed = plan.mode == PlanMode::Destroy && self.setting.selection.destroys(&entry.address);
             is_destroyed
                 && entry.address.resource.mode == Mode::Data
                 && plan.prior_state.current(&entry.address).is_some()
         };
-        let changes = |(node, it): &(NodeId, &Entry)| {
-            it.action() != Action::NoOp && it.deferral.is_none() || is_dropped(*node, it)
-        };
+        let changes =
+            |(_, it): &(NodeId, &Entry)| it.action() != Action::NoOp && it.deferral.is_none() || is_dropped(it);
         for (node, entry) in self.all_entries().filter(changes) {
             if let Some(resource) = graph.declared(node).filter(|_| last != Some((node, &entry.address.module))) {
                 search.add(graph.nodes[node].module, &entry.address.module, resource.body.references(), Some(node));

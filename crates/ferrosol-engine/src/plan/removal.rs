@@ -8,12 +8,13 @@ use ferrosol_lang::{Config, ModuleId, ROOT};
 use ferrosol_model::addr::{AbsInstance, ConfigResource, InstanceKey};
 use ferrosol_model::plan::{Action, ActionReason, DeferralReason, PlanMode};
 use ferrosol_model::state::{Object, Slot};
+use ferrosol_value::Value;
 
 use super::managed::identity_of;
 use super::planner::reason_of;
 use super::{Entry, Planner};
 use crate::graph::NodeId;
-use crate::lifecycle::marked;
+use crate::lifecycle::{marked, value_of};
 use crate::schedule::Outcome;
 use crate::walk::Shape;
 
@@ -46,13 +47,12 @@ impl Planner {
     }
 
     pub(super) async fn plan_removals(self: &Arc<Self>, node: NodeId) -> Vec<Outcome<Entry>> {
-        if self.mode() == PlanMode::RefreshOnly
-            || self.mode() == PlanMode::Destroy && !self.setting.selection.destroys(node)
-        {
+        if self.mode() == PlanMode::RefreshOnly {
             return Vec::new();
         }
         let mut items = Vec::new();
-        for (index, loaded) in self.loaded(node).iter().enumerate() {
+        let selection = &self.setting.selection;
+        for (index, loaded) in self.loaded(node).iter().enumerate().filter(|(_, it)| selection.destroys(&it.address)) {
             let stays = self.mode() == PlanMode::Normal && self.walk.may_be_declared(node, &loaded.address);
             let going = loaded.prior.objects().filter(|(slot, _)| slot.is_some() || !stays);
             items.extend(going.map(|(slot, object)| (node, index, slot.cloned(), Arc::clone(object))));
@@ -76,10 +76,26 @@ impl Planner {
                 .at(&block.span),
             );
         }
-        self.each(items, |this, (node, index, slot, object)| async move {
+        let planned = self.each(items, |this, (node, index, slot, object)| async move {
             this.plan_removal(node, index, slot, &object).await
+        });
+        let mut entries = planned.await;
+        entries.extend(self.vanished_deposed(node).filter(|_| self.mode() == PlanMode::Normal).map(Ok));
+        entries
+    }
+
+    /// A deposed object that is already gone is listed, with nothing to do.
+    fn vanished_deposed(&self, node: NodeId) -> impl Iterator<Item = Entry> {
+        self.loaded(node).iter().flat_map(move |loaded| {
+            let deposed = loaded.previous.objects().filter(|(slot, _)| slot.is_some());
+            deposed.filter(|(slot, _)| loaded.prior.object(*slot).is_none()).map(move |(slot, object)| {
+                let entry = Entry::new(loaded.address.clone(), loaded.provider.clone());
+                let null = Value::null(value_of(object).ty().clone());
+                let mut change = self.change(&entry, Action::NoOp, null.clone(), null);
+                change.deposed = slot.cloned();
+                Entry { change: Some(change), ..entry }
+            })
         })
-        .await
     }
 
     async fn plan_removal(

@@ -28,11 +28,15 @@ impl Planner {
 
     fn fire(&self, place: Place, trigger: &Trigger, node: NodeId) -> Result<Option<&ResourceChange>, Diagnostics> {
         let Some(instances) = self.walk.instances(node).and_then(|all| all.get(place.frame)) else { return Ok(None) };
-        if self.walk.is_stand_in(place) || instances.expansion.is_unknown() {
+        let has_computed_key = |step: &Step| matches!(step, Step::Index(key) if !key.references().is_empty());
+        if self.walk.is_stand_in(place) && trigger.steps.iter().any(has_computed_key)
+            || instances.expansion.is_unknown()
+        {
             return Ok(None);
         }
         let changed = |index| {
-            let change = self.entry_at(Place { node, frame: place.frame, index })?.change.as_ref();
+            let entry = self.entry_at(Place { node, frame: place.frame, index }).filter(|it| it.deferral.is_none());
+            let change = entry?.change.as_ref();
             change.filter(|change| change.action == Action::Update || change.action.is_replace())
         };
         if trigger.steps.is_empty() {

@@ -1,12 +1,13 @@
 //! Validations, preconditions, postconditions and the assertions of `check` blocks.
 
 use ferrosol_hcl::{Diagnostic, Diagnostics, Severity, Span};
+use ferrosol_lang::ROOT;
 use ferrosol_lang::decl::{Condition, Declaration};
 use ferrosol_model::state::CheckStatus;
 use ferrosol_value::{Type, Value};
 
 use super::{Frame, Phase, Place, Scope, Walk, all, lock};
-use crate::graph::{Kind, NodeId};
+use crate::graph::{Kind, Node, NodeId};
 use crate::schedule::Outcome;
 
 #[derive(Clone, Copy)]
@@ -45,7 +46,10 @@ impl Walk {
 
     /// Notes the objects of a variable, output or check block.
     pub(super) fn expect_checks(&self, node: NodeId, conditions: &[Condition]) {
-        if self.records_checks() && !conditions.is_empty() {
+        // A destroy's plan lists the root outputs, though it checks none.
+        let is_root_output = matches!(self.graph.nodes[node], Node { module: ROOT, kind: Kind::Output(_) });
+        let is_listed = self.records_checks() || is_root_output && self.phase == Phase::Destroy { applying: false };
+        if is_listed && !conditions.is_empty() {
             let frames = self.frames(self.graph.nodes[node].module).iter();
             let checked = frames.filter(|frame| !frame.is_stand_in && frame.overridden.is_none());
             self.checks.expect(node, checked.map(|frame| self.object_address(node, frame)));

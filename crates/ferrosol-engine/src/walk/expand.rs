@@ -159,6 +159,11 @@ impl Walk {
     /// Expands a declaration in each instance of the module that holds it.
     pub fn expand_everywhere(&self, node: NodeId, module: usize, repetition: &Repetition) -> Outcome<Vec<Expansion>> {
         let shape = Shape::of(repetition);
+        if repetition.expr().is_none() {
+            self.ok(self
+                .count_instances(self.frames(module).len())
+                .map_err(|error| error.at(self.graph.span_of(node))))?;
+        }
         let mut expansions = Vec::with_capacity(self.frames(module).len());
         for (index, frame) in self.frames(module).iter().enumerate() {
             if frame.overridden.is_some() {
@@ -201,16 +206,20 @@ impl Walk {
         }
     }
 
+    fn count_instances(&self, count: usize) -> Result<(), Diagnostic> {
+        if self.instance_count.fetch_add(count, Ordering::Relaxed) + count <= MAX_INSTANCES {
+            return Ok(());
+        }
+        let detail = format!("One run may have at most {MAX_INSTANCES} instances of resources and modules.");
+        Err(Diagnostic::error("Too many instances", detail).with_hint("Lower their number, or split the project."))
+    }
+
     fn enumerate(&self, instances: Wanted, expr: &Expr) -> Result<Vec<Repeat>, Diagnostic> {
         let count = match &instances {
             Wanted::Counted(count) => (*count).min(MAX_INSTANCES + 1),
             Wanted::Keyed(repeats) => repeats.len(),
         };
-        if self.instance_count.fetch_add(count, Ordering::Relaxed) + count > MAX_INSTANCES {
-            let detail = format!("One run may have at most {MAX_INSTANCES} instances of resources and modules.");
-            let error = Diagnostic::error("Too many instances", detail).at(expr.span());
-            return Err(error.with_hint("Lower this number, or split the project."));
-        }
+        self.count_instances(count).map_err(|error| error.at(expr.span()))?;
         Ok(match instances {
             Wanted::Counted(_) => (0..).take(count).map(|index| Repeat::at(InstanceKey::Int(index))).collect(),
             Wanted::Keyed(repeats) => repeats,

@@ -38,7 +38,7 @@ impl Walk {
         self.expand_import(node, block).err().unwrap_or_default().into_result(())
     }
 
-    /// What a block imports. During validation, an unknown part ends the evaluation with no diagnostic.
+    /// What a block imports. If an unknown part can wait, the error is empty.
     pub fn expand_import(&self, node: NodeId, block: &Import) -> Result<Vec<(AbsInstance, Importing)>, Diagnostics> {
         let scope = self.scope(ROOT, 0);
         let repeats = match &block.for_each {
@@ -50,7 +50,7 @@ impl Walk {
                 };
                 match for_each(&expr.evaluate(&scope)?, true).map_err(invalid)? {
                     Some(repeats) => repeats,
-                    None if self.phase == Phase::Validate => Vec::new(),
+                    None if self.awaits_unknowns() => return Err(Diagnostics::new()),
                     None => return Err(invalid("must be known during plan".to_owned()).into()),
                 }
             }
@@ -67,6 +67,10 @@ impl Walk {
             Ok((resource.instance(key), self.source_of(node, block, &scope)?))
         };
         repeats.iter().map(one).collect()
+    }
+
+    fn awaits_unknowns(&self) -> bool {
+        self.phase == Phase::Validate || self.allows_deferral
     }
 
     fn check_import_key(&self, node: NodeId, block: &Import, key: &InstanceKey) -> Result<(), Diagnostic> {
@@ -113,7 +117,7 @@ fn invalid(expr: &Expr, what: &str, cause: &str) -> Diagnostic {
 /// The value of a part of an import block, which the plan shows and keeps.
 fn plain(expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<Value, Diagnostics> {
     let value = expr.evaluate(scope)?;
-    let cause = if value.has_unknown() && scope.walk.phase == Phase::Validate {
+    let cause = if value.has_unknown() && scope.walk.awaits_unknowns() {
         return Err(Diagnostics::new());
     } else if value.has_unknown() {
         "must be known during plan, but depends on something that is not applied yet"

@@ -1,14 +1,16 @@
 //! The instances of one resource in one instance of its module, and the value that they make up.
 
-use std::sync::OnceLock;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use ferrosol_eval::Memo;
 use ferrosol_lang::ROOT;
 use ferrosol_model::addr::{AbsInstance, AbsResource, InstanceKey, ModuleInstance};
+use ferrosol_model::state::State;
 use ferrosol_value::Value;
 
-use super::{Expansion, Repeat, Scope, Shape, Walk, cells};
+use super::{Expansion, Repeat, Scope, Shape, Walk, cells, lock};
 use crate::graph::NodeId;
 use crate::schedule::{Failed, Outcome};
 
@@ -17,6 +19,8 @@ pub struct Instances {
     pub expansion: Expansion,
     values: Vec<OnceLock<Value>>,
     missing: AtomicUsize,
+    /// The instances that a partial run leaves out and that do not exist.
+    absent: Mutex<BTreeSet<usize>>,
     /// Built once, however many read it.
     whole: OnceLock<Value>,
     memo: Option<Memo>,
@@ -41,6 +45,7 @@ impl Instances {
             expansion,
             values: cells(count),
             missing: AtomicUsize::new(count),
+            absent: Mutex::default(),
             whole: OnceLock::new(),
             memo,
             first_changed: OnceLock::new(),
@@ -91,7 +96,15 @@ impl Instances {
     pub fn assemble(&self, indexes: std::ops::Range<usize>) -> Value {
         let instance =
             |index: usize| (self.expansion.repeats[index].key(), self.get(index).cloned().unwrap_or(Value::DYNAMIC));
-        self.expansion.shape.assemble(indexes.map(instance))
+        let (shape, absent) = (self.expansion.shape, lock(&self.absent));
+        // A tuple keeps the gaps before its last element, as unknowns.
+        let end = indexes.clone().rfind(|index| !absent.contains(index)).map_or(0, |last| last + 1);
+        let is_shown = |index: &usize| match shape {
+            Shape::Single => true,
+            Shape::Tuple => *index < end,
+            Shape::Object => !absent.contains(index),
+        };
+        shape.assemble(indexes.filter(is_shown).map(instance))
     }
 }
 
@@ -168,6 +181,16 @@ impl Walk {
 
     pub fn set_value_at(&self, place: Place, value: Value) {
         self.instances_at(place).set(place.index, value);
+    }
+
+    /// Gives an instance that `-target` or `-exclude` leaves out its stored value. With none, the whole omits it.
+    pub fn leave_out(&self, place: Place, state: &State) {
+        let address = self.address_at(place);
+        let object = state.current(&address);
+        if object.is_none() {
+            lock(&self.instances_at(place).absent).insert(place.index);
+        }
+        self.set_value_at(place, self.stored_value(place.node, &address, object));
     }
 
     pub fn scope_at(&self, place: Place) -> Scope<'_> {

@@ -128,6 +128,9 @@ pub fn unknown_variable(variable: &Variable) -> Value {
 
 /// An output's value, from that of its expression.
 fn export(output: &Output, value: Value, is_root: bool) -> Result<Value, Diagnostic> {
+    if is_root {
+        crate::limits::check_storable(&value).map_err(|error| error.at(output.value.span()))?;
+    }
     let value = match &output.constraint {
         Some(constraint) => constraint.convert(&value).map_err(|error| {
             let cause = if output.sensitive || value.has_sensitive() { String::new() } else { format!(": {error}") };

@@ -125,9 +125,10 @@ fn creating_first_spreads_only_from_what_is_targeted() {
     project.apply();
     project.options.targets.push("mock_thing.base".parse().unwrap());
     assert_eq!(
-        actions(&project.edit(r#""1""#, r#""2""#).plan().changes),
+        actions(&project.edit(r#""1""#, r#""2""#).apply().changes),
         ["base DeleteThenCreate ReplaceBecauseCannotUpdate"]
     );
+    assert!(project.state.current(&"mock_thing.base".parse().unwrap()).unwrap().create_before_destroy);
 }
 
 #[test]
@@ -137,7 +138,19 @@ fn a_failed_apply_lists_what_it_reached_but_never_tried() {
            resource "mock_thing" "b" { lifecycle { precondition { condition = mock_thing.a.id == ""; error_message = "No." } } }"#,
     );
     project.apply_error();
-    assert_eq!(project.state.resources.values().map(|it| it.instances.len()).collect::<Vec<_>>(), [1, 0]);
+    assert_eq!(project.state_file.matches(r#""instances": []"#).count(), 1);
+}
+
+#[test]
+fn a_targeted_destroy_spreads_by_the_state_and_stays_in_its_module_instance() {
+    let mut project =
+        Project::new("module \"m\" { source = \"./child\"; count = 2 }\nresource \"mock_thing\" \"c\" {}");
+    project.child =
+        "resource \"mock_thing\" \"a\" {}\nresource \"mock_thing\" \"b\" { zone = mock_thing.a.id }".to_owned();
+    project.apply();
+    project.options.targets.push("module.m[0].mock_thing.a".parse().unwrap());
+    project.edit("\"c\" {}", "\"c\" { depends_on = [module.m] }").mode(PlanMode::Destroy).apply();
+    assert_eq!(project.objects(), ["c", "module.m[1].a", "module.m[1].b"]);
 }
 
 #[test]

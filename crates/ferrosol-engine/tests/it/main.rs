@@ -2,6 +2,7 @@
 
 mod causes;
 mod deferral;
+mod edges;
 mod lifecycle;
 mod mock;
 mod model;

@@ -1,7 +1,9 @@
 //! A plan as JSON.
 
 use ferrosol_model::addr::Mode;
+use ferrosol_model::plan::PlanMode;
 use ferrosol_model::plan::{Action, Importing, OutputChange, Plan, ResourceChange};
+use ferrosol_model::state::State;
 use ferrosol_value::Value;
 
 use super::state::Objects;
@@ -49,7 +51,11 @@ pub fn plan(plan: &Plan, configuration: &str, terraform_version: &str) -> Result
         });
         checks::write(json, &plan.checks);
         json.key("timestamp").string(&plan.timestamp);
-        json.key("applyable").flag(plan.applyable);
+        // To Terraform, reading any data source makes a refresh-only plan applyable.
+        let has_data = |state: &State| state.resources.keys().any(|address| address.resource.mode == Mode::Data);
+        let rereads =
+            plan.mode == PlanMode::RefreshOnly && [&plan.previous_state, &plan.prior_state].into_iter().any(has_data);
+        json.key("applyable").flag(plan.applyable || rereads && !plan.errored);
         json.key("complete").flag(plan.is_complete());
         json.key("errored").flag(plan.errored);
         json.key("ferrosol_causes").object(|json| why::write_json(json, plan, None));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ferrosol_engine::PlanOptions;
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::InputValue;
-use ferrosol_model::plan::{Plan, PlanMode, Refresh};
+use ferrosol_model::plan::{Action, ActionReason, Plan, PlanMode, Refresh, ResourceChange};
 use ferrosol_model::state::State;
 use ferrosol_render::Counts;
 
@@ -59,10 +59,10 @@ pub fn apply(args: &Args, context: &'static Context) -> Outcome {
         .into());
     }
     let mut options = args.planning.options()?;
-    let project = Project::open(context, &args.run.variables)?;
     if let Some(path) = &args.file {
-        return apply_saved(args, path, project, &options);
+        return apply_saved(args, path, Project::open(context, &args.run.variables)?, &options);
     }
+    let project = Project::open_to_plan(context, &args.run.variables)?;
     if !args.planning.destroy {
         project.check_has_configuration()?;
     }
@@ -135,6 +135,14 @@ impl<'a> Rounds<'a> {
             totals.change += done.changed;
             totals.destroy += done.destroyed;
             self.options.replace.retain(|address| !plan.changes.iter().any(|change| change.address == *address));
+            let missed = plan.missed_replacements();
+            if !missed.is_empty() && !self.args.converge {
+                let flags: Vec<_> = missed.iter().map(|address| format!("-replace='{address}'")).collect();
+                let detail = "A trigger of deferred objects has changed, and no later plan will see that.";
+                let hint = format!("Give the next plan {}.", flags.join(" "));
+                ui.hold(Diagnostic::warning("Replacements are still due", detail).with_hint(hint).into())?;
+            }
+            self.options.replace.extend(missed);
 
             let waiting = plan.deferred.len();
             std::mem::forget(plan);
@@ -215,7 +223,12 @@ impl<'a> Rounds<'a> {
         let options = PlanOptions { refresh: Refresh::All, replace: Vec::new(), ..self.options };
         let (plan, errors) = self.operation.plan(options)?;
         errors.into_result(())?;
-        if !plan.applyable && plan.deferred.is_empty() {
+        // The data source of a check block is read again in every apply.
+        let settled = |it: &ResourceChange| !it.has_effect() || it.reason == Some(ActionReason::ReadBecauseCheckNested);
+        let only_checks = plan.mode == PlanMode::Normal
+            && plan.changes.iter().all(settled)
+            && plan.outputs.values().all(|change| change.action == Action::NoOp);
+        if (!plan.applyable || only_checks) && plan.deferred.is_empty() {
             ui.note("Verified: a new plan has no changes.");
             return Ok(Status::Success);
         }

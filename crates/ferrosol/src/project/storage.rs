@@ -78,6 +78,10 @@ impl Project {
 struct OtherStates(Encryption);
 
 impl RemoteStates for OtherStates {
+    fn check(&self, backend: &str, config: &Value) -> Result<(), (&'static str, String)> {
+        ferrosol_backend::check_remote_state(backend, config)
+    }
+
     fn read(&self, backend: &str, config: &Value, workspace: &str) -> Result<Option<State>, String> {
         read_remote_state(backend, config, workspace, &self.0)
     }

@@ -1,0 +1,167 @@
+//! Where features meet: each test holds what Terraform does there.
+
+use ferrosol_model::plan::{Action, PlanMode};
+use ferrosol_value::Value;
+
+use crate::project::{Project, actions, change, short};
+
+const A: &str = "resource \"mock_thing\" \"a\" { name = \"a\" }\n";
+
+#[test]
+fn an_import_must_fit_its_target_even_in_a_destroy() {
+    for (import, expected) in [
+        (r#"to = mock_thing.a[0]; id = "x""#, "takes no key"),
+        (r#"to = mock_thing.b[0]; id = "x""#, "no resource block"),
+        (r#"to = mock_thing.a; id = null"#, "must not be null"),
+        (r#"to = mock_thing.a; id = "x"; provider = mock.other"#, "another provider configuration"),
+    ] {
+        let mut project = Project::new(&format!("{A}provider \"mock\" {{ alias = \"other\" }}\nimport {{ {import} }}"));
+        assert!(project.mode(PlanMode::Destroy).plan_error().contains(expected), "{import}");
+    }
+}
+
+#[test]
+fn an_import_takes_a_sensitive_id_and_the_last_of_two_that_overlap() {
+    let mut project = Project::applied(A);
+    let before = project.stored("a");
+    project.state = Default::default();
+    let id = crate::mock::text(&before, "id");
+    project.write(&format!(
+        "resource \"mock_thing\" \"a\" {{ count = 1; name = \"a\" }}
+         import {{ for_each = [\"absent\"]; to = mock_thing.a[each.key]; id = each.value }}
+         import {{ to = mock_thing.a[0]; id = sensitive(\"{id}\") }}"
+    ));
+    project.apply();
+    assert_eq!(project.stored("a[0]"), before);
+}
+
+#[test]
+fn an_import_with_an_unknown_id_is_deferred() {
+    let mut project = Project::new(&format!(
+        "{A}resource \"mock_thing\" \"b\" {{}}\nimport {{ to = mock_thing.b; id = mock_thing.a.id }}"
+    ));
+    project.options.allow_deferral = true;
+    let plan = project.plan();
+    assert_eq!(actions(&plan.changes), ["a Create"]);
+    assert_eq!(short(&plan.deferred[0].change.address), "b");
+}
+
+#[test]
+fn a_trigger_that_fires_while_its_resource_is_deferred_is_not_lost() {
+    let mut project = Project::applied(&format!(
+        "{A}resource \"mock_thing\" \"b\" {{ count = 1; lifecycle {{ replace_triggered_by = [mock_thing.a] }} }}"
+    ));
+    project.edit("name", "zone").edit("count = 1", "count = length(mock_thing.a.id)").options.allow_deferral = true;
+    assert_eq!(project.plan().missed_replacements().iter().map(short).collect::<Vec<_>>(), ["b[0]"]);
+}
+
+#[test]
+fn an_ignored_argument_keeps_its_sensitivity() {
+    for ignored in ["[name]", "all"] {
+        for (before, after, stays) in [(r#""a""#, r#"sensitive("b")"#, false), (r#"sensitive("a")"#, r#""b""#, true)] {
+            let mut project = Project::applied(&format!(
+                "resource \"mock_thing\" \"x\" {{ name = {before}; lifecycle {{ ignore_changes = {ignored} }} }}"
+            ));
+            let plan = project.edit(before, after).plan();
+            assert_eq!(change(&plan, "x").action, Action::NoOp);
+            assert_eq!(change(&plan, "x").after.get("name").unwrap().is_sensitive(), stays);
+        }
+    }
+}
+
+#[test]
+fn a_change_of_sensitivity_fires_a_trigger() {
+    let mut project = Project::applied(&format!(
+        "{A}resource \"mock_thing\" \"b\" {{ lifecycle {{ replace_triggered_by = [mock_thing.a.name] }} }}"
+    ));
+    let plan = project.edit("= \"a\"", "= sensitive(\"a\")").plan();
+    assert_eq!(actions(&plan.changes), ["a Update", "b DeleteThenCreate ReplaceByTriggers"]);
+}
+
+#[test]
+fn a_removed_block_that_keeps_objects_beats_one_that_destroys_them() {
+    let mut project = Project::new(r#"module "m" { source = "./child" }"#);
+    project.child = A.to_owned();
+    project.apply();
+    project
+        .write("removed { from = module.m; lifecycle { destroy = false } }\nremoved { from = module.m.mock_thing.a }");
+    assert_eq!(project.plan().changes[0].action, Action::Forget);
+}
+
+#[test]
+fn a_move_alone_is_no_drift_and_a_destroy_shows_none() {
+    let mut project = Project::applied(A);
+    project.write(&(A.replace("\"a\" {", "\"b\" {") + "moved { from = mock_thing.a; to = mock_thing.b }"));
+    assert!(!project.mode(PlanMode::RefreshOnly).plan().applyable);
+    project.mock.drift("a", "size", "large");
+    let plan = project.mode(PlanMode::Destroy).plan();
+    assert!(plan.drift.is_empty() && change(&plan, "b").previous_address.is_none());
+}
+
+#[test]
+fn a_swap_of_declared_instances_is_blamed_on_them() {
+    let error = Project::new(
+        r#"resource "mock_thing" "a" { count = 2 }
+           moved { from = mock_thing.a[0]; to = mock_thing.a[1] }
+           moved { from = mock_thing.a[1]; to = mock_thing.a[0] }"#,
+    )
+    .plan_error();
+    assert_eq!(error.matches("still exists").count(), 2);
+}
+
+#[test]
+fn a_refresh_empties_the_output_of_an_object_that_is_gone() {
+    let mut project = Project::applied(&format!("{A}output \"id\" {{ value = mock_thing.a.id }}"));
+    project.mock.remote.lock().unwrap().clear();
+    project.mode(PlanMode::RefreshOnly).apply();
+    assert!(project.state.outputs["id"].value.is_null());
+}
+
+#[test]
+fn instances_that_a_target_leaves_unmade_are_not_in_their_resource() {
+    let mut project = Project::new(
+        r#"resource "mock_thing" "a" { count = 3; name = "n" }
+           output "names" { value = mock_thing.a[*].name }"#,
+    );
+    project.options.targets.push("mock_thing.a[0]".parse().unwrap());
+    project.apply();
+    assert_eq!(project.state.outputs["names"].value, Value::tuple([Value::string("n")]));
+}
+
+#[test]
+fn a_deposed_object_that_is_gone_is_listed_with_nothing_to_do() {
+    let mut project = Project::applied(A);
+    let address = "mock_thing.a".parse().unwrap();
+    let (provider, mut objects) = project.state.remove_instance(&address).unwrap();
+    let object = objects.current.take();
+    objects.set(Some(ferrosol_model::addr::DeposedKey::random()), object);
+    project.state.set_instance(&address, &provider, objects);
+    project.mock.remote.lock().unwrap().clear();
+    let plan = project.apply();
+    assert_eq!(plan.changes.iter().map(|it| it.action).collect::<Vec<_>>(), [Action::Create, Action::NoOp]);
+    assert_eq!(project.objects(), ["a"]);
+}
+
+#[test]
+fn a_check_keeps_no_sensitive_message() {
+    let plan =
+        Project::new(r#"check "c" { assert { condition = path.module == ""; error_message = sensitive("x") } }"#)
+            .plan();
+    assert!(plan.checks[0].objects[0].failure_messages.is_empty());
+}
+
+#[test]
+fn an_ephemeral_resource_that_nothing_reads_is_opened_in_both_phases() {
+    let mut project = Project::new(&format!("{A}ephemeral \"mock_token\" \"e\" {{}}"));
+    project.apply();
+    assert_eq!(project.mock.take_calls(&["open"]).len(), 2);
+}
+
+#[test]
+fn an_output_keeps_its_planned_value_and_its_type_when_it_becomes_null() {
+    let mut project = Project::applied(r#"output "o" { value = "x" }"#);
+    let plan = project.plan();
+    project.edit(r#""x""#, "tostring(null)").try_apply(plan);
+    assert_eq!(project.state.outputs["o"].value, Value::string("x"));
+    assert_eq!(project.plan().outputs["o"].after, Value::null(ferrosol_value::Type::String));
+}
