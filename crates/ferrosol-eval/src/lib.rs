@@ -14,6 +14,6 @@ mod symbols;
 
 pub use body::Body;
 pub use constraint::TypeConstraint;
-pub use expr::{Expr, literal};
+pub use expr::{Expr, literal, literal_result};
 pub use scope::{CallError, Memo, Scope};
 pub use symbols::{Reference, Slot, Subject, Symbols};

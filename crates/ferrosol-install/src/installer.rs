@@ -30,15 +30,30 @@ impl Installer {
         environment: Environment,
     ) -> Result<Self, Diagnostics> {
         let folder = folder.into();
+        let lock_file = LockFile::read(&folder.join(LOCK_FILE));
+        Self::with_lock_file(folder, data_dir.into(), environment, lock_file)
+    }
+
+    /// An installer for modules alone, to which the lock file is of no concern.
+    pub fn for_modules(folder: PathBuf, data_dir: PathBuf, environment: Environment) -> Result<Self, Diagnostics> {
+        Self::with_lock_file(folder, data_dir, environment, Ok(LockFile::default()))
+    }
+
+    fn with_lock_file(
+        folder: PathBuf,
+        data_dir: PathBuf,
+        environment: Environment,
+        lock_file: Result<LockFile, Diagnostics>,
+    ) -> Result<Self, Diagnostics> {
         let mut warnings = Diagnostics::new();
         let settings = Settings::load(&environment, &folder, &mut warnings);
-        let lock_file = warnings.ok(LockFile::read(&folder.join(LOCK_FILE))).unwrap_or_default();
+        let lock_file = warnings.ok(lock_file).unwrap_or_default();
         if warnings.has_errors() {
             return Err(warnings);
         }
         let hashes = HashCache::new(environment.cache_dir());
         let network = Network::new(environment.clone(), settings.hosts.clone());
-        Ok(Self { folder, data_dir: data_dir.into(), environment, settings, lock_file, hashes, network, warnings })
+        Ok(Self { folder, data_dir, environment, settings, lock_file, hashes, network, warnings })
     }
 
     /// What the user should hear about the CLI configuration, such as overridden providers.

@@ -186,9 +186,9 @@ fn conceal(mut diagnostic: Diagnostic) -> Diagnostic {
     diagnostic
 }
 
-/// The same file and line, with a placeholder for the text.
+/// The same file, line and column, with a placeholder for the text.
 pub(crate) fn concealed(span: &Span) -> Span {
-    let above = span.line() - 1;
-    let source = Source::new(span.file(), "\n".repeat(above) + "(not shown, as it may be sensitive)");
-    Span::new(&source, above, source.text().len())
+    let lead = "\n".repeat(span.line() - 1) + &" ".repeat(span.start().column - 1);
+    let source = Source::new(span.file(), format!("{lead}(not shown, as it may be sensitive)"));
+    Span::new(&source, lead.len(), source.text().len())
 }

@@ -19,6 +19,7 @@ pub struct TestFile {
     /// Where its runs' modules are installed, such as `test.tests.main`.
     pub key: String,
     pub runs: Vec<Run>,
+    pub(crate) parallel: bool,
     pub(crate) declared_variables: Vec<Variable>,
     pub(crate) variables: Assignments,
     pub(crate) providers: Vec<TestProvider>,
@@ -30,6 +31,7 @@ pub struct Run {
     pub name: Name,
     /// Whether the command is `apply`, rather than `plan`.
     pub(crate) applies: bool,
+    pub(crate) parallel: bool,
     pub(crate) options: RunOptions,
     pub(crate) variables: Assignments,
     pub(crate) module: Option<ModuleSource>,

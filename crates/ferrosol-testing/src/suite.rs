@@ -26,11 +26,6 @@ impl Suite {
     /// Reads the files. `None` means that an error was reported.
     pub fn read(files: &dyn Files, test_dir: &Path, diagnostics: &mut Diagnostics) -> Option<Self> {
         let test_dir = clean(test_dir);
-        if test_dir.is_absolute() || test_dir.starts_with("..") {
-            let detail = "The test folder must be given by a relative path, and lie inside the module's folder.";
-            diagnostics.push(Diagnostic::error("Invalid testing directory", detail));
-            return None;
-        }
         let mut paths = Vec::new();
         for dir in [Path::new("."), &test_dir] {
             match files.list(dir) {
@@ -46,6 +41,18 @@ impl Suite {
         paths.dedup();
         let read: Vec<_> = paths.iter().map(|path| decode::test_file(files, path, diagnostics).map(keyed)).collect();
         Some(Self { files: read.into_iter().collect::<Option<_>>()?, test_dir })
+    }
+
+    /// What stands in the way of running the suite as it is written. Other commands only read it, and need not ask.
+    pub fn check_runnable(&self, diagnostics: &mut Diagnostics) {
+        if self.test_dir.is_absolute() || self.test_dir.starts_with("..") {
+            let detail = "The test folder must be given by a relative path, and lie inside the module's folder.";
+            diagnostics.push(Diagnostic::error("Invalid testing directory", detail));
+        }
+        if let Some(file) = self.files.iter().find(|file| file.parallel || file.runs.iter().any(|run| run.parallel)) {
+            let detail = format!("{} lets runs overlap. They still run in the order written.", file.path);
+            diagnostics.push(Diagnostic::warning("Runs go one at a time", detail));
+        }
     }
 
     /// Keeps only the named files, unless none is named.

@@ -7,6 +7,23 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use ferrosol_backend::{Locking, StatePaths};
 use ferrosol_lang::VarFlag;
 
+/// How every command prints.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct UiFlags {
+    /// Print no colour.
+    #[arg(long, global = true)]
+    pub no_color: bool,
+    /// When there are warnings and no errors, print only their summaries.
+    #[arg(long, global = true)]
+    pub compact_warnings: bool,
+    /// Print every warning, however many are alike.
+    #[arg(long, global = true, default_value_t = true)]
+    pub consolidate_warnings: bool,
+    /// Print every error, however many are alike.
+    #[arg(long, global = true, default_value_t = true)]
+    pub consolidate_errors: bool,
+}
+
 /// `-var` and `-var-file` in the order typed, because the last one wins.
 #[derive(Clone, Default)]
 pub struct VariableFlags(pub Vec<VarFlag>);

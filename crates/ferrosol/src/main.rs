@@ -18,6 +18,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 
 use arguments::{Invocation, Refusal};
 pub use context::Context;
+use flags::UiFlags;
 use ui::Ui;
 
 #[global_allocator]
@@ -54,8 +55,8 @@ fn main() {
 
 fn start() -> Status {
     let parsed = typed_words().and_then(|words| arguments::parse(words, context::variable));
-    let (no_color, compact_warnings) = parsed.as_ref().map_or((true, false), |ok| (ok.no_color, ok.compact_warnings));
-    let context: &'static Context = Box::leak(Box::new(Context::new(Ui::new(no_color, compact_warnings))));
+    let flags = parsed.as_ref().map_or(UiFlags { no_color: true, ..UiFlags::default() }, |ok| ok.ui);
+    let context: &'static Context = Box::leak(Box::new(Context::new(Ui::new(flags))));
     let outcome = match parsed {
         Ok(invocation) => run(invocation, context),
         Err(Refusal::Help(page)) => {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use ferrosol_hcl::{Diagnostic, Span};
 use ferrosol_value::{Marks, Str, Type, Value, View};
 
-use super::Evaluator;
 use super::failure::quoted;
+use super::{Evaluator, MAX_VALUE_SIZE};
 use crate::node::For;
 
 /// What the loops of one evaluation may spend: 1 for each turn, and [`COST_OF_RESULT`] for each result or failure.
@@ -33,6 +33,8 @@ struct Results {
     elements: Vec<Value>,
     by_key: BTreeMap<Str, Vec<Value>>,
     marks: Marks,
+    /// Counted as the results come, so that a loop stops before they fill the memory.
+    size: u64,
     /// Whether a condition or a key was unknown or invalid, which leaves the result's shape open.
     uncertain: bool,
 }
@@ -64,6 +66,9 @@ impl Evaluator<'_> {
             let kept = self.in_turn(key, value, marks, |this| this.turn(each, &mut results));
             if !self.spend(kept || self.failures.len() > failures, span) {
                 return Value::DYNAMIC;
+            }
+            if results.size > MAX_VALUE_SIZE {
+                return self.too_large(span);
             }
         }
         let result = match &each.key {
@@ -113,7 +118,9 @@ impl Evaluator<'_> {
             }
         }
         let Some(key_node) = &each.key else {
-            results.elements.push(self.evaluate(&each.value));
+            let value = self.evaluate(&each.value);
+            results.size = results.size.saturating_add(value.size());
+            results.elements.push(value);
             return true;
         };
         let (key, succeeded) = self.checked(key_node);
@@ -123,6 +130,7 @@ impl Evaluator<'_> {
             return false;
         };
         let value = self.evaluate(&each.value);
+        results.size = results.size.saturating_add(value.size());
         let group = results.by_key.entry(key.clone()).or_default();
         if each.grouped || group.is_empty() {
             group.push(value);

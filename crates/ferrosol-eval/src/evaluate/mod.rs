@@ -7,6 +7,7 @@ mod access;
 mod call;
 mod conditional;
 mod failure;
+mod long_strings;
 mod loops;
 mod operator;
 mod source_text;
@@ -23,7 +24,7 @@ use crate::Scope;
 use crate::node::{FIRST_LOOP, INSTANCE, IteratorPart, Kind, Level, Node, SHARED};
 
 /// The most bytes that a value built by an expression may take when written out.
-const MAX_VALUE_SIZE: u64 = 1 << 30;
+const MAX_VALUE_SIZE: u64 = 512 << 20;
 
 /// The variables of one turn of a loop.
 #[derive(Clone)]
@@ -53,6 +54,7 @@ pub(crate) struct Evaluator<'a> {
     budget: u64,
     depth: usize,
     template_depth: usize,
+    renderings: usize,
     /// Set once a limit is passed; nothing more is evaluated.
     stopped: bool,
 }
@@ -72,6 +74,7 @@ impl<'a> Evaluator<'a> {
             budget: loops::BUDGET,
             depth: 0,
             template_depth: 0,
+            renderings: 0,
             stopped: false,
         }
     }
@@ -228,10 +231,21 @@ impl<'a> Evaluator<'a> {
         if value.depth() > MAX_DEPTH {
             self.stop(span, "Value is nested too deeply", format!("At most {MAX_DEPTH} levels are allowed."))
         } else if value.size() > MAX_VALUE_SIZE {
-            self.stop(span, "Value is too large", format!("A value may take at most {} MiB.", MAX_VALUE_SIZE >> 20))
+            self.too_large(span)
+        } else if value.as_shared_str().is_some_and(|text| !long_strings::admit(text)) {
+            self.too_many_long_strings(span)
         } else {
             value
         }
+    }
+
+    fn too_many_long_strings(&mut self, span: &Span) -> Value {
+        let limit = long_strings::MAX_TOTAL_BYTES >> 20;
+        self.stop(span, "Too many long strings", format!("Long strings may take at most {limit} MiB together."))
+    }
+
+    fn too_large(&mut self, span: &Span) -> Value {
+        self.stop(span, "Value is too large", format!("A value may take at most {} MiB.", MAX_VALUE_SIZE >> 20))
     }
 }
 

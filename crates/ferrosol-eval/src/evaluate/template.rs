@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use ferrosol_hcl::{Diagnostic, Diagnostics, Ident, Source, Span, is_identifier};
 use ferrosol_value::{Marks, Refinements, Type, Value};
 
-use super::Evaluator;
 use super::failure::Failure;
+use super::{Evaluator, long_strings};
 use crate::compile::{Compiler, Names};
 use crate::node::{Node, SHARED};
 use crate::{Expr, Symbols};
@@ -20,6 +20,8 @@ const MAX_PREFIX_BYTES: usize = 128;
 const MAX_TEMPLATE_DEPTH: usize = 100;
 /// How deeply nodes may nest where a template is rendered. One file cannot pass it, but recursion can.
 const MAX_NODE_DEPTH: usize = 1500;
+/// How many templates one expression may render. One that renders itself twice doubles them at each level.
+const MAX_RENDERINGS: usize = 100_000;
 const MAX_CACHED_TEMPLATES: usize = 256;
 
 struct Template {
@@ -71,7 +73,7 @@ impl Evaluator<'_> {
             }
         }
         let result = if known {
-            Value::string(text)
+            self.within_limits(Value::string(text), span)
         } else {
             let length = if self.failures.len() == failures { text.floor_char_boundary(MAX_PREFIX_BYTES) } else { 0 };
             Value::refined(Type::String, Refinements::not_null().with_prefix(&text[..length]))
@@ -87,7 +89,7 @@ impl Evaluator<'_> {
         }
         let mut text = String::new();
         strings.members().iter().for_each(|piece| self.append(&mut text, piece, &node.span));
-        Value::string(text).with_marks(&marks)
+        self.within_limits(Value::string(text), &node.span).with_marks(&marks)
     }
 
     fn append(&mut self, text: &mut String, piece: &Value, span: &Span) {
@@ -98,6 +100,8 @@ impl Evaluator<'_> {
                 "String is too long",
                 format!("A template may yield at most {} MiB.", MAX_STRING_BYTES >> 20),
             );
+        } else if !long_strings::has_room(piece.len()) {
+            self.too_many_long_strings(span);
         } else {
             text.push_str(piece);
         }
@@ -109,6 +113,11 @@ impl Evaluator<'_> {
             let detail =
                 format!("Templates may render templates at most {MAX_TEMPLATE_DEPTH} deep. Does one render itself?");
             return self.stop(span, "Template recursion is too deep", detail);
+        }
+        self.renderings += 1;
+        if self.renderings > MAX_RENDERINGS {
+            let detail = format!("One expression may render at most {MAX_RENDERINGS} templates.");
+            return self.stop(span, "Too many templates", detail);
         }
         let (variables, mut marks) = variables.unmark_deep();
         marks.add(text.marks());

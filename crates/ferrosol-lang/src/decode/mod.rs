@@ -210,7 +210,9 @@ impl Decoder {
             && first.span.file() == second.span.file()
         {
             let summary = format!("Invalid combination of {:?} and {:?}", first.name, second.name);
-            self.error(&second.name_span, summary, "Each of them decides the number of instances: keep only one.");
+            // The lines are those that Terraform and OpenTofu name.
+            let at = if second.name == "enabled" && first.span.line() < second.span.line() { first } else { second };
+            self.error(&at.name_span, summary, "Each of them decides the number of instances: keep only one.");
         }
         match (count, for_each, enabled) {
             (Some(count), ..) => Repetition::Count(self.expr(&count.expr)),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ferrosol_change::{Block, Nesting};
-use ferrosol_eval::{Body, Expr, Reference, Subject, literal};
+use ferrosol_eval::{Body, Expr, Reference, Subject, literal_result};
 use ferrosol_hcl::Key;
 use ferrosol_value::{Type, Value, json};
 use serde::Serialize;
@@ -33,7 +33,7 @@ enum Member {
 impl Expression {
     pub fn of(expr: &Expr) -> Self {
         Self {
-            constant_value: literal(expr.syntax()).ok().as_ref().and_then(constant),
+            constant_value: literal_result(expr.syntax()).as_ref().and_then(constant),
             references: expr.references().iter().flat_map(spellings).collect(),
         }
     }
@@ -97,7 +97,7 @@ impl Member {
 fn blocks_value(blocks: &[(Option<&str>, &Body)], ty: &Type) -> Option<Value> {
     let object = ty.element()?.as_object()?;
     let attribute = |body: &Body, name: &str, ty: &Type| match (body.argument(name), body.blocks(name, false)) {
-        (Some(expr), _) => literal(expr.syntax()).ok()?.convert(ty).ok(),
+        (Some(expr), _) => literal_result(expr.syntax())?.convert(ty).ok(),
         (None, nested) if nested.is_empty() => Some(Value::null(ty.clone())),
         (None, nested) => blocks_value(&nested, ty),
     };

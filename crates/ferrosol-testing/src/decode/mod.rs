@@ -32,14 +32,14 @@ pub(crate) fn test_file(files: &dyn Files, path: &Path, diagnostics: &mut Diagno
     let (source, body) = read_file(files, path, diagnostics)?;
     let decoder = &mut Decoder { symbols: Symbols::for_test_file(), ..Decoder::default() };
     let content = body.content(&FILE, &mut decoder.diagnostics);
-    if let Some(block) = decoder.single(&content, "test") {
-        // Runs that may overlap give the same results one after another.
+    let parallel = decoder.single(&content, "test").is_some_and(|block| {
         let settings =
             block.body.content(&Schema { optional: &["parallel"], ..Schema::default() }, &mut decoder.diagnostics);
-        decoder.flag(&settings, "parallel");
-    }
+        decoder.flag(&settings, "parallel") == Some(true)
+    });
     let mut file = TestFile {
         path: source.name().to_owned(),
+        parallel,
         declared_variables: content.blocks_of("variable").filter_map(|block| decoder.variable(block)).collect(),
         variables: assignments(decoder, &content),
         overrides: mocks::overrides(decoder, &content, false),

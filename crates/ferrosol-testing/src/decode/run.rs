@@ -27,11 +27,12 @@ const MODULE: Schema<'static> = Schema { required: &["source"], optional: &["ver
 
 pub(super) fn run(decoder: &mut Decoder, block: &Block) -> Option<Run> {
     let content = block.body.content(&RUN, &mut decoder.diagnostics);
-    decoder.flag(&content, "parallel");
+    let parallel = decoder.flag(&content, "parallel") == Some(true);
     let module = decoder.single(&content, "module").and_then(|block| module(decoder, block));
     let state_key = decoder.text(&content, "state_key").or_else(|| Some(module.as_ref()?.source.clone()));
     let failures = decoder.list(&content, "expect_failures");
     Some(Run {
+        parallel,
         name: decoder.name(block.labels.first()?, "run block name"),
         applies: decoder.keyword(&content, "command", &["apply", "plan"]) != Some("plan"),
         options: decoder.single(&content, "plan_options").map(|block| options(decoder, block)).unwrap_or_default(),

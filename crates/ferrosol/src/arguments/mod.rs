@@ -12,6 +12,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
+use crate::flags::UiFlags;
 
 /// Ferrosol plans and applies Terraform and OpenTofu projects.
 #[derive(Parser)]
@@ -20,12 +21,8 @@ pub struct Invocation {
     /// Change to this folder before running the command.
     #[arg(long, value_name = "DIR")]
     pub chdir: Option<PathBuf>,
-    /// Print no colour.
-    #[arg(long, global = true)]
-    pub no_color: bool,
-    /// When there are warnings and no errors, print only their summaries.
-    #[arg(long, global = true)]
-    pub compact_warnings: bool,
+    #[command(flatten)]
+    pub ui: UiFlags,
     #[command(subcommand)]
     pub command: Command,
 }

@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &'static Context) -> Outcome {
     context.ui.narrate(false);
-    let project = Project::open(context, &args.variables)?;
+    let project = Project::open(context, &args.variables)?.for_modules()?;
     let modules = if args.update { Modules::Upgrade } else { Modules::Install };
     project.dependants(
         modules,

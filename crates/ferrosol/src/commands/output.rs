@@ -23,6 +23,9 @@ pub struct Args {
     /// Print a string, number or bool bare, with no quotes and no newline.
     #[arg(long)]
     raw: bool,
+    /// List sensitive outputs with their values.
+    #[arg(long)]
+    show_sensitive: bool,
     /// Local state only: read this file instead of terraform.tfstate.
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
@@ -49,6 +52,9 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
                 .into(),
         ),
         None if args.json => ui.terminal.print_bytes(&json::outputs(state)),
+        None if args.show_sensitive => {
+            state.outputs.iter().for_each(|(name, it)| ui.println(&format!("{name} = {}", source::value(&it.value))));
+        }
         None => ui.print(&source::outputs(state)),
         Some(name) if args.raw => ui.print(&bare(name, find(state, name)?)?),
         Some(name) if args.json => {

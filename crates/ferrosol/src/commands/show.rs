@@ -19,6 +19,12 @@ use crate::{Context, Outcome, Status, files};
 pub struct Args {
     /// A saved plan or a state file. Without one, the current state is printed.
     file: Option<PathBuf>,
+    /// Print this saved plan.
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    plan: Option<PathBuf>,
+    /// Print the current state, as is done without a file.
+    #[arg(long)]
+    state: bool,
     /// Print one JSON document, sensitive values included.
     #[arg(long)]
     json: bool,
@@ -45,10 +51,14 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     if let [one, other, ..] = formats.iter().filter(|format| format.0).collect::<Vec<_>>()[..] {
         return Err(crate::operation::flags::conflict(one.1, other.1));
     }
+    if args.state && (args.file.is_some() || args.plan.is_some()) {
+        return Err(crate::operation::flags::conflict("-state", "a file"));
+    }
     let project = Project::open_for_state(context, &args.variables)?;
-    let shown = match &args.file {
-        Some(path) => read(&project, path)?,
-        None => Shown::State(project.read_state(&StatePathFlags::default())?),
+    let shown = match (&args.plan, &args.file) {
+        (Some(path), _) => Shown::Plan(Box::new(saved::read(&project, path)?)),
+        (None, Some(path)) => read(&project, path)?,
+        (None, None) => Shown::State(project.read_state(&StatePathFlags::default())?),
     };
     let output = match &*Box::leak(Box::new(shown)) {
         Shown::Plan(saved) => plan(saved, &args, project)?,

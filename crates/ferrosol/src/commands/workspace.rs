@@ -16,7 +16,7 @@ use crate::{Context, Outcome, Status};
 
 /// Keep several states for one configuration.
 #[derive(clap::Args)]
-#[command(subcommand_required = true)]
+#[command(subcommand_required = true, alias = "env")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

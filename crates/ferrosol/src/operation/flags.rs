@@ -22,6 +22,9 @@ pub struct RunFlags {
     /// Work on at most this many objects at once. The default is 10.
     #[arg(long, value_name = "N", default_value = "0")]
     pub parallelism: u32,
+    /// Print no line for each step.
+    #[arg(long)]
+    pub concise: bool,
     /// Report where the time went.
     #[arg(long)]
     pub timings: bool,
@@ -31,7 +34,7 @@ pub struct RunFlags {
 
 /// Which part of the configuration is planned.
 #[derive(clap::Args)]
-pub struct ScopeFlags {
+struct ScopeFlags {
     /// Plan only this module, resource or instance, and what it depends on. May be repeated.
     #[arg(long, value_name = "ADDRESS")]
     target: Vec<Target>,
@@ -71,7 +74,7 @@ pub struct PlanningFlags {
 
 impl ScopeFlags {
     /// Options with nothing but the targets and exclusions.
-    pub fn options(&self) -> Result<PlanOptions, Diagnostics> {
+    fn options(&self) -> Result<PlanOptions, Diagnostics> {
         let targets = with_files(&self.target, &self.target_file)?;
         let excludes = with_files(&self.exclude, &self.exclude_file)?;
         if !targets.is_empty() && !excludes.is_empty() {

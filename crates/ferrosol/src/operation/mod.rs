@@ -69,7 +69,7 @@ impl Operation {
 
     fn begin(project: Project, flags: &RunFlags, purpose: Purpose) -> Result<Self, Diagnostics> {
         let context = project.context;
-        let progress = Progress::start(&context.ui, purpose != Purpose::Explain, flags.timings);
+        let progress = Progress::start(&context.ui, purpose != Purpose::Explain && !flags.concise, flags.timings);
         let backend = project.backend(&StatePathFlags::default())?;
         let fingerprint = backend.fingerprint();
         let backend = backend.with_paths(flags.paths.to_paths());
@@ -157,6 +157,7 @@ impl Operation {
             recorder: Some(Arc::new(Journal(handle.clone()))),
         };
 
+        self.progress.imports(plan, "Importing...");
         self.progress.begin_apply(plan);
         let applied = self.supervisor.run(async {
             let mut apply = std::pin::pin!(self.engine.apply(plan.clone(), options));
@@ -182,6 +183,9 @@ impl Operation {
         });
         self.session = Some(session);
         diagnostics.extend(storing);
+        if !diagnostics.has_errors() {
+            self.progress.imports(plan, "Import complete");
+        }
         self.project.context.ui.hold(diagnostics).map(|()| done)
     }
 }

@@ -1,6 +1,6 @@
 //! A plan, and the result of an apply, as text or as events.
 
-use ferrosol_model::plan::Plan;
+use ferrosol_model::plan::{Plan, Refresh};
 use ferrosol_model::state::State;
 use ferrosol_render::{Counts, Options};
 
@@ -16,6 +16,9 @@ pub fn show_plan(ui: &Ui, plan: &Plan, compact: bool) {
         events::plan(ui, plan);
     } else {
         ui.print(&ferrosol_render::text::plan(plan, &Options { compact, ..ui.render_options() }));
+    }
+    if plan.refresh == Refresh::Changed {
+        ui.note("With -refresh=changed, only objects with changes and their dependencies were read. Others may have drifted.");
     }
 }
 

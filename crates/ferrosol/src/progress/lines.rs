@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ferrosol_engine::{Activity, Step};
 use ferrosol_model::addr::{AbsInstance, InstanceKey};
+use ferrosol_model::plan::{Importing, ResourceChange};
 use serde::Serialize;
 
 use crate::ui::{BOLD, Ui, printable};
@@ -34,6 +35,16 @@ pub fn step(ui: &Ui, step: Step<'_>, id: Id<'_>, moment: Moment) {
         let line = format!("{}{deposed}: {text}", step.address);
         ui.terminal.queue(&(ui.paint(BOLD, &printable(&line)) + "\n"));
     }
+}
+
+/// The line for a change that imports an object, if this one does.
+pub fn import(ui: &Ui, change: &ResourceChange, stage: &str) {
+    let line = match &change.importing {
+        Some(Importing::Id(id)) => format!("{}: {stage} [id={id}]", change.address),
+        Some(Importing::Identity(_)) => format!("{}: {stage}", change.address),
+        None => return,
+    };
+    ui.terminal.queue(&(ui.paint(BOLD, &printable(&line)) + "\n"));
 }
 
 /// A line that a provisioner printed.

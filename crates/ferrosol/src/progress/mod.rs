@@ -78,6 +78,13 @@ impl Progress {
         inner.bar = Bar::show(self.ui, plan);
     }
 
+    /// Prints a line for each import. The plan has read the objects, so all that is left is to store the state.
+    pub fn imports(&self, plan: &Plan, stage: &str) {
+        if self.verbose && !self.ui.is_json() {
+            plan.changes.iter().for_each(|change| lines::import(self.ui, change, stage));
+        }
+    }
+
     pub fn end_apply(&self) -> Done {
         let mut inner = self.inner();
         inner.bar = None;

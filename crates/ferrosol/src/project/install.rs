@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ferrosol_hcl::Diagnostics;
-use ferrosol_install::{PARALLEL_DOWNLOADS, Requirements};
+use ferrosol_install::{Environment, Installer, PARALLEL_DOWNLOADS, Requirements};
 use ferrosol_lang::{Config, Loader, ModuleResolver};
 use ferrosol_model::addr::ProviderSource;
 use ferrosol_testing::Suite;
@@ -46,6 +46,13 @@ impl Dependants {
 }
 
 impl Project {
+    /// The same project for a command that installs no provider, which a damaged lock file must not stop.
+    pub fn for_modules(self) -> Result<Self, Diagnostics> {
+        let installer = Installer::for_modules(".".into(), self.context.data_dir.clone(), Environment::of_process())?;
+        self.context.ui.hold(installer.warnings().clone())?;
+        Ok(Self { installer: installer.into(), ..self })
+    }
+
     /// Loads the configuration and its tests, installing their modules on the way if asked to.
     pub fn dependants(
         &self,

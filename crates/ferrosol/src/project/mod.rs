@@ -52,22 +52,35 @@ enum Origin {
 
 impl Project {
     pub fn open(context: &'static Context, flags: &VariableFlags) -> Result<Self, Diagnostics> {
-        Self::open_with(context, flags, Severity::Error)
+        let (project, diagnostics) = Self::open_with(context, flags)?;
+        context.ui.hold(diagnostics).map(|()| project)
+    }
+
+    /// For commands that need every variable. A mistake in their sources comes with the variables left unset.
+    pub fn open_to_plan(context: &'static Context, flags: &VariableFlags) -> Result<Self, Diagnostics> {
+        let (project, mut diagnostics) = Self::open_with(context, flags)?;
+        if diagnostics.has_errors() {
+            diagnostics.extend(project.unset_variables());
+        }
+        context.ui.hold(diagnostics).map(|()| project)
     }
 
     /// For commands that work on the state alone, which a broken automatic variable file must not stop.
     pub fn open_for_state(context: &'static Context, flags: &VariableFlags) -> Result<Self, Diagnostics> {
-        Self::open_with(context, flags, if flags.0.is_empty() { Severity::Warning } else { Severity::Error })
+        let (project, mut diagnostics) = Self::open_with(context, flags)?;
+        if flags.0.is_empty() {
+            diagnostics.iter_mut().for_each(|each| each.severity = Severity::Warning);
+        }
+        context.ui.hold(diagnostics).map(|()| project)
     }
 
-    fn open_with(context: &'static Context, flags: &VariableFlags, bad_input: Severity) -> Result<Self, Diagnostics> {
+    /// The project, and what is wrong with the sources of its variables.
+    fn open_with(context: &'static Context, flags: &VariableFlags) -> Result<(Self, Diagnostics), Diagnostics> {
         let mut diagnostics = Diagnostics::new();
         let environment =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         let inputs = Inputs::gather(&Disk::new("."), environment, &flags.0, &mut diagnostics);
-        diagnostics.iter_mut().filter(|each| each.is_error()).for_each(|error| error.severity = bad_input);
-        context.ui.hold(diagnostics)?;
-        Ok(Self {
+        let project = Self {
             context,
             workspace: selected_workspace(&context.data_dir)?,
             inputs,
@@ -77,7 +90,8 @@ impl Project {
             config: OnceCell::new(),
             storage: OnceCell::new(),
             encryption: OnceCell::new(),
-        })
+        };
+        Ok((project, diagnostics))
     }
 
     /// The same project with its root module in another folder.

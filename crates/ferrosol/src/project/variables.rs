@@ -17,6 +17,14 @@ impl Project {
         self.checked(|diagnostics| Some(self.inputs.values(root, diagnostics)))
     }
 
+    /// An error for each required variable that nothing sets, or the mistakes that keep the root module from loading.
+    pub(super) fn unset_variables(&self) -> Diagnostics {
+        self.root().map_or_else(std::convert::identity, |root| {
+            let unset = root.variables.iter().filter(|variable| !self.inputs.contains(&variable.name));
+            unset.filter_map(|variable| variable.finalize(None, None).err()).collect()
+        })
+    }
+
     /// As [`Self::given_variables`], after asking for the required ones that are not set. The engine reports any
     /// that are still missing.
     pub fn variables(&self, input: InputFlag) -> Result<Variables, Diagnostics> {

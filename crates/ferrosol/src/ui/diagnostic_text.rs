@@ -25,6 +25,8 @@ pub struct Printer {
     pub color: bool,
     /// Text is wrapped only for a terminal, so that a search of a log finds whole sentences.
     pub width: Option<usize>,
+    /// Whether diagnostics with one summary are cut down to a few and a count.
+    pub consolidate: bool,
 }
 
 impl Printer {
@@ -48,6 +50,7 @@ impl Printer {
     }
 
     fn list(&self, diagnostics: &[&Diagnostic], limit: usize) -> String {
+        let limit = if self.consolidate { limit } else { usize::MAX };
         let mut text = String::new();
         for (diagnostic, others) in limited(diagnostics, limit) {
             text += &self.one(diagnostic);

@@ -22,6 +22,7 @@ pub use self::product::Product;
 pub use self::terminal::Terminal;
 pub use self::text::{BOLD, GOOD, printable, wrap};
 use crate::context::variable;
+use crate::flags::UiFlags;
 use crate::{Outcome, Status, os};
 
 /// The version of Terraform's event stream that ours follows.
@@ -32,7 +33,7 @@ pub struct Ui {
     pub product: Product,
     color: bool,
     error_color: bool,
-    compact_warnings: bool,
+    flags: UiFlags,
     json: AtomicBool,
     warnings_on_stdout: AtomicBool,
     /// Warnings that wait for the next report.
@@ -40,8 +41,8 @@ pub struct Ui {
 }
 
 impl Ui {
-    pub fn new(no_color: bool, compact_warnings: bool) -> Self {
-        let allowed = !no_color && variable("NO_COLOR").is_none();
+    pub fn new(flags: UiFlags) -> Self {
+        let allowed = !flags.no_color && variable("NO_COLOR").is_none();
         let forced = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0");
         let capable = variable("TERM").is_none_or(|name| name != "dumb");
         Self {
@@ -49,7 +50,7 @@ impl Ui {
             product: Product::from_program_name(),
             color: allowed && (forced || capable && std::io::stdout().is_terminal()),
             error_color: allowed && (forced || capable && std::io::stderr().is_terminal()),
-            compact_warnings,
+            flags,
             json: AtomicBool::new(false),
             warnings_on_stdout: AtomicBool::new(false),
             held: Mutex::default(),
@@ -185,13 +186,15 @@ impl Ui {
         }
         let (errors, warnings): (Vec<_>, Vec<_>) = all.iter().partition(|each| each.is_error());
         let width = os::terminal_width();
-        let compact = self.compact_warnings && errors.is_empty();
+        let compact = self.flags.compact_warnings && errors.is_empty();
+        let printer = |color| Printer { color, width, consolidate: self.flags.consolidate_warnings };
         if self.warnings_on_stdout.load(Ordering::Relaxed) {
-            self.print(&Printer { color: self.color, width }.warnings(&warnings, compact));
+            self.print(&printer(self.color).warnings(&warnings, compact));
         } else {
-            self.terminal.eprint(&Printer { color: self.error_color, width }.warnings(&warnings, compact));
+            self.terminal.eprint(&printer(self.error_color).warnings(&warnings, compact));
         }
-        self.terminal.eprint(&Printer { color: self.error_color, width }.errors(&errors));
+        let consolidate = self.flags.consolidate_errors;
+        self.terminal.eprint(&Printer { color: self.error_color, width, consolidate }.errors(&errors));
     }
 
     fn diagnostic_event(&self, diagnostic: &Diagnostic) {

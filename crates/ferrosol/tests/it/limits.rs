@@ -50,6 +50,24 @@ fn oversized_inputs_get_a_short_error() {
         ("indent", vec![output("indent(9999999999, \"a\\nb\")")]),
         ("doubled strings", vec![chain("\"x\"", "\"${@}${@}\"", 50)]),
         ("doubled tuples", vec![chain("1", "[@, @]", 50)]),
+        ("a stored value", vec![chain("1", "[@, @]", 24)]),
+        (
+            "an object's arguments",
+            vec![
+                (
+                    "more.tf",
+                    "resource \"terraform_data\" \"a\" { input = [local.l17, [for i in range(9) : local.l17]] }".into(),
+                ),
+                ("main.tf", chain("1", "[@, @]", 17).1.replace("value = local.l17", "value = 1")),
+            ],
+        ),
+        (
+            "a template that renders itself twice",
+            vec![
+                output("templatefile(\"data\", { n = 60 })"),
+                file("%{for i in range(min(n, 2))}${templatefile(\"data\", { n = n - 1, turn = i })}%{endfor}".into()),
+            ],
+        ),
         ("nested values", vec![chain("1", "[@]", 5000)]),
     ];
     for (name, files) in cases {
@@ -64,6 +82,21 @@ fn oversized_inputs_get_a_short_error() {
             run.status
         );
     }
+}
+
+#[test]
+fn long_strings_are_limited_together() {
+    let (_, text) = chain("\"xxxxxxxx\"", "\"${@}${@}\"", 20);
+    let copies: String = (0..100).map(|n| format!("copy{n} = \"{n}${{local.l20}}\"\n")).collect();
+    Folder::of(&format!("{text}locals {{\n{copies}}}")).fails("plan", "Too many long strings");
+}
+
+#[test]
+fn single_resources_count_in_each_instance_of_their_module() {
+    let folder = Folder::of("module \"m\" {\n source = \"./m\"\n count = 300000\n}");
+    folder.write("m/main.tf", "resource \"terraform_data\" \"a\" {}");
+    folder.ok("get");
+    folder.fails("plan", "Too many instances");
 }
 
 #[test]

@@ -56,3 +56,8 @@ fn utf_16_is_read_or_named() {
         folder.write(name, text);
     }
 }
+
+#[test]
+fn carriage_returns_alone_do_not_hide_a_file_behind_its_first_comment() {
+    Folder::of("# Data\rresource \"terraform_data\" \"a\" {}\r").fails("plan", "carriage return alone");
+}

@@ -151,3 +151,12 @@ fn timings_name_the_phases_and_objects() {
         assert!(report.contains(expected), "{expected}: {report}");
     }
 }
+
+#[test]
+fn a_partial_refresh_says_so() {
+    let folder = Folder::of(HELLO);
+    folder.ok("apply -auto-approve");
+    for (flags, says) in [("-refresh=changed", true), ("-refresh=changed -json", true), ("", false)] {
+        assert_eq!(folder.ok(&format!("plan {flags}")).contains("Others may have drifted"), says, "{flags}");
+    }
+}

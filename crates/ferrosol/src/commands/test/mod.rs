@@ -90,6 +90,7 @@ fn suite(project: &Project, test_directory: &Path, filter: &[PathBuf]) -> Result
         return Err(diagnostics);
     };
     suite.filter(filter, &mut diagnostics);
+    suite.check_runnable(&mut diagnostics);
     project.loader(|loader| suite.load_modules(loader, &mut diagnostics))?;
     project.context.ui.hold(diagnostics).map(|()| suite)
 }

@@ -1,0 +1,80 @@
+//! Flags and lines that scripts written for the peers rely on.
+
+use crate::support::Folder;
+
+const MAIN: &str = "resource \"terraform_data\" \"a\" {}\noutput \"s\" {\n value = \"x\"\n sensitive = true\n}\n";
+
+#[test]
+fn refresh_takes_planning_flags_and_changes_no_object() {
+    let folder = Folder::of(MAIN);
+    folder.ok("apply -auto-approve");
+    let before = folder.ok("show");
+    assert!(!folder.ok("refresh -refresh-only").contains("Warning"));
+    for flag in ["-destroy", "-refresh=false", "-replace=terraform_data.a"] {
+        assert!(folder.ok(&format!("refresh {flag}")).contains("Planning flags have no effect"));
+        assert_eq!(folder.ok("show"), before);
+    }
+}
+
+#[test]
+fn opentofus_flags_work() {
+    let folder = Folder::of(MAIN);
+    folder.ok("plan -out=p");
+    assert_eq!(folder.ok("show -plan=p"), folder.ok("show p"));
+    assert!(!folder.ok("apply -concise p").contains("Creating..."));
+    assert_eq!(folder.ok("show -state"), folder.ok("show"));
+    assert_eq!(folder.ok("output -show-sensitive"), "s = \"x\"\n");
+    assert_eq!(folder.ok("env list"), folder.ok("workspace list"));
+    folder.write("terraform.tfvars", "a = 1\nb = 1\nc = 1\n");
+    let warnings = |line| folder.ok(line).matches("Warning:").count();
+    assert_eq!([warnings("plan"), warnings("plan -consolidate-warnings=false")], [2, 3]);
+}
+
+#[test]
+fn an_apply_tells_of_its_imports() {
+    let folder = Folder::of(&format!("{MAIN}import {{\n to = terraform_data.a\n id = \"i\"\n}}"));
+    let lines = "terraform_data.a: Importing... [id=i]\nterraform_data.a: Import complete [id=i]\n";
+    assert!(folder.ok("apply -auto-approve").contains(lines));
+}
+
+#[test]
+fn get_needs_no_lock_file() {
+    let folder = Folder::new(&[("main.tf", MAIN), (".terraform.lock.hcl", "junk {{")]);
+    folder.ok("get");
+    folder.fails("init", ".terraform.lock.hcl");
+}
+
+#[test]
+fn only_test_refuses_a_test_folder_elsewhere() {
+    let folder = Folder::of(MAIN);
+    folder.ok("init -test-directory=../absent");
+    folder.ok("validate -test-directory=../absent");
+    folder.fails("test -test-directory=../absent", "Invalid testing directory");
+}
+
+#[test]
+fn parallel_runs_are_said_to_go_in_turn() {
+    for text in ["test { parallel = true }\nrun \"a\" {}", "run \"a\" { parallel = true }"] {
+        let run = Folder::new(&[("main.tf", MAIN), ("a.tftest.hcl", text)]).run("test");
+        assert!(run.status == Some(0) && (run.stdout + &run.stderr).contains("Runs go one at a time"));
+    }
+}
+
+#[test]
+fn a_broken_variable_file_comes_with_the_variables_left_unset() {
+    let folder = Folder::new(&[("main.tf", "variable \"a\" {}"), ("terraform.tfvars", "\na = \"x\n")]);
+    assert!(
+        folder.fails("plan", "No value for required variable").stderr.contains("on terraform.tfvars line 2, column 7")
+    );
+}
+
+#[test]
+fn a_reference_that_is_not_needed_leaves_a_constant() {
+    let folder = Folder::of(
+        "variable \"x\" { default = 2 }\noutput \"a\" { value = true ? 1 : var.x }\noutput \"b\" { value = [var.x] }",
+    );
+    folder.ok("plan -out=p");
+    let outputs = &folder.json("show -json p")["configuration"]["root_module"]["outputs"];
+    assert_eq!(outputs["a"]["expression"], serde_json::json!({"constant_value": 1, "references": ["var.x"]}));
+    assert_eq!(outputs["b"]["expression"], serde_json::json!({"references": ["var.x"]}));
+}
