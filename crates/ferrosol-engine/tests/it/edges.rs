@@ -3,7 +3,7 @@
 use ferrosol_model::plan::{Action, PlanMode};
 use ferrosol_value::Value;
 
-use crate::project::{Project, actions, change, short};
+use crate::project::{Project, RUNTIME, actions, change, short};
 
 const A: &str = "resource \"mock_thing\" \"a\" { name = \"a\" }\n";
 
@@ -164,4 +164,33 @@ fn an_output_keeps_its_planned_value_and_its_type_when_it_becomes_null() {
     project.edit(r#""x""#, "tostring(null)").try_apply(plan);
     assert_eq!(project.state.outputs["o"].value, Value::string("x"));
     assert_eq!(project.plan().outputs["o"].after, Value::null(ferrosol_value::Type::String));
+}
+
+#[test]
+fn terraform_data_passes_on_the_type_of_a_null() {
+    let plan = Project::new(r#"resource "terraform_data" "a" { input = tostring(null) }"#).plan();
+    assert_eq!(plan.changes[0].after.get("output").unwrap().ty(), &ferrosol_value::Type::String);
+}
+
+#[test]
+fn a_destroy_lists_the_conditions_of_root_outputs() {
+    let mut project = Project::applied(&format!(
+        "{A}output \"o\" {{ value = 1; precondition {{ condition = mock_thing.a.id != \"\"; error_message = \"No.\" }} }}"
+    ));
+    assert_eq!(project.mode(PlanMode::Destroy).plan().checks[0].objects.len(), 1);
+}
+
+#[test]
+fn the_import_command_reads_the_data_that_configures_its_provider() {
+    let mut project = Project::applied(A);
+    let id = crate::mock::text(&project.stored("a"), "id").to_owned();
+    project.write(
+        r#"data "mock_data" "d" { name = "d" }
+           provider "mock" { alias = "other"; name = data.mock_data.d.value }
+           resource "mock_thing" "b" { provider = mock.other }"#,
+    );
+    let (engine, address) = (project.engine(), "mock_thing.b".parse().unwrap());
+    let (state, diagnostics) = RUNTIME.block_on(engine.import(Default::default(), Default::default(), address, id));
+    assert!(state.is_some(), "{diagnostics}");
+    assert!(project.mock.configurations.lock().unwrap().iter().all(Value::is_wholly_known));
 }

@@ -15,7 +15,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::mock::{Mock, thing};
 
-static RUNTIME: LazyLock<Runtime> =
+pub static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().thread_stack_size(32 << 20).enable_all().build().unwrap());
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Project {
         self
     }
 
-    fn engine(&self) -> Engine {
+    pub fn engine(&self) -> Engine {
         // One line for each block keeps the tests short.
         let expand = |text: &str| text.replace("{ ", "{\n").replace("; ", "\n").replace(" }", "\n}");
         let files = Snapshot::of([("main.tf", expand(&self.main)), ("child/main.tf", expand(&self.child))]);
