@@ -23,7 +23,9 @@ from projects import Project
 
 STEPS = 6
 RANDOM_TEXT = re.compile(r'[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<="deposed": ")[0-9a-f]{8}')
-KEPT_DEPENDENCY = re.compile(r"plan\.prior_state\S*\.depends_on: terraform (\[\]|\"\(absent\)\"),")
+SET_BY_NORMAL_PLAN = re.compile(
+    r"plan\.prior_state\S*\.depends_on|(plan\.prior_state\.values|state)\.outputs|plan\.output_"
+)
 ENGINE_SPECIFIC = {"terraform_version", "format_version", "timestamp", "serial", "lineage", "check_results"}
 UNORDERED = {"relevant_attributes", "checks", "instances", "sensitive_attributes", "child_modules", "dependencies",
              "depends_on"}
@@ -88,7 +90,7 @@ def without_empty_entries(state: str) -> str:
     return json.dumps(parsed | {"resources": [it for it in parsed["resources"] if it["instances"]]})
 
 
-def judge(theirs: Outcome, ours: Outcome, earlier: str, flags: list[str]) -> tuple[str, list[str]]:
+def judge(theirs: Outcome, ours: Outcome, earlier: str) -> tuple[str, list[str]]:
     """A verdict, and the differences that it leaves unexplained."""
     if "Error: Cycle" in theirs.errors and ours.plan:
         return "terraform finds a cycle where ferrosol finds an order", []
@@ -99,14 +101,20 @@ def judge(theirs: Outcome, ours: Outcome, earlier: str, flags: list[str]) -> tup
     if not theirs.plan or not ours.plan:
         return "different", [f"only one plans:\n{theirs.errors}{ours.errors}"]
     found = list(differences(theirs.plan, ours.plan, "plan"))
-    if "-destroy" in flags and found and all(KEPT_DEPENDENCY.match(each) for each in found):
-        return "same, but ferrosol's destroy keeps a recorded dependency that the configuration has lost", []
     if "Cannot apply non-applyable plan" in theirs.errors and not found:
         return "same plan, which terraform will not apply", []
     if theirs.applied != ours.applied:
         found.append(f"only one applies:\n{theirs.errors}{ours.errors}")
     found += differences(comparable(theirs.state, earlier), comparable(ours.state, earlier), "state")
     return "different" if found else "same" if ours.applied else "same, with a failed apply", found
+
+
+def follows_from_pending_edit(found: list[str], folder: Path, flags: list[str]) -> bool:
+    """Terraform makes a normal plan before a destroy, and Ferrosol does not. If an edit is pending, that plan alters
+    the outputs and the recorded dependencies, and drops the data sources that it cannot read."""
+    command = ["terraform", "plan", "-no-color", "-state=earlier.tfstate", *(it for it in flags if it != "-destroy")]
+    normal = subprocess.run(command, cwd=folder, text=True, capture_output=True).stdout
+    return "will be read during apply" in normal or all(SET_BY_NORMAL_PLAN.match(each) for each in found)
 
 
 def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[str]) -> list[str]:
@@ -125,7 +133,9 @@ def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[st
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_text(text)
         theirs, ours = (run_step(engine, folder, flags) for engine, folder in zip(engines, folders, strict=True))
-        verdict, found = judge(theirs, ours, state, flags)
+        verdict, found = judge(theirs, ours, state)
+        if found and "-destroy" in flags and follows_from_pending_edit(found, folders[0], flags):
+            verdict, found = "terraform's destroy shows traces of a pending edit", []
         verdicts[verdict] += 1
         if found:
             return [f"seed {seed}, step {step} {' '.join(flags)}, kept in {root}", *found]

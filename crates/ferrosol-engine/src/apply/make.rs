@@ -106,7 +106,7 @@ impl Applier {
         };
 
         made.dependencies = Arc::clone(self.dependencies.addresses(place.node));
-        made.create_before_destroy = self.creates_first[place.node];
+        made.create_before_destroy = operation.creates_first;
         let value = marked(instance.schema, &made);
         let provisioners = instance.declared.map_or(&[][..], |declared| &declared.provisioners);
         if outcome.is_ok() && prior.is_none() && provisioners.iter().any(|it| it.when == When::Create) {

@@ -50,8 +50,6 @@ struct Applier {
     dependencies: Dependencies,
     selection: Selection,
     order: Order,
-    /// By node: the flag for the objects that are made. As in the peers, `-target` does not narrow this.
-    creates_first: Vec<bool>,
     /// By node: the providers to configure and the ephemeral resources to open.
     live: Vec<bool>,
     /// By node: it is deferred, or needs one that is.
@@ -121,7 +119,6 @@ impl Applier {
             live,
             deferred,
             state: Mutex::new(plan.prior_state.clone()),
-            creates_first: graph.creating_first(|_| true),
             tried: Mutex::default(),
             recorder: options.recorder,
             halted: AtomicBool::new(false),

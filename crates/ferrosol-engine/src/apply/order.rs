@@ -34,6 +34,8 @@ pub struct Operation {
     pub part: Part,
     /// For both halves of a replacement that creates first: where the old object waits meanwhile.
     pub deposal: Option<DeposedKey>,
+    /// Whether the object that it makes is stored with `create_before_destroy`.
+    pub creates_first: bool,
 }
 
 /// The tasks are the graph's nodes, then the operations, then joins.
@@ -86,6 +88,7 @@ impl Order {
         needs.resize(needs.len() + operations.len(), Vec::new());
         let mut builder = Builder { graph, plan, order: Self { operations, needs }, weak: Vec::new() };
         builder.follow_references();
+        builder.spread_creating_first();
         if builder.order.operations.iter().any(|it| matches!(it.part, Part::RemoveFirst | Part::RemoveLast)) {
             builder.order_within_instances();
             builder.order_removals(dependencies);
@@ -126,12 +129,15 @@ fn operations(graph: &Graph, plan: &Plan) -> Result<Vec<Operation>, Diagnostic> 
             Action::Forget => &[Part::Forget],
             _ => &[Part::Make],
         };
+        let creates_first =
+            graph.asks_to_create_first(node) || change.action != Action::DeleteThenCreate && goes_last();
         let deposal = (change.action == Action::CreateThenDelete).then(DeposedKey::random);
         operations.extend(parts.iter().map(|part| Operation {
             node,
             change: index,
             part: *part,
             deposal: deposal.clone(),
+            creates_first,
         }));
     }
 
@@ -219,6 +225,16 @@ impl<'a> Builder<'a> {
             let own = references.filter(|it| matches!(bindings[it.slot.index()], Binding::Resource(to) if to == node));
             let siblings = own.filter_map(|it| makes.get(&address.abs_resource().instance(literal_key(it)?)));
             self.weak.extend(siblings.filter(|it| it.0 != task).map(|it| (task, it.0, Strength::Preferred)));
+        }
+    }
+
+    /// What a resource with `create_before_destroy` waits for gets that flag too, whether or not it is targeted.
+    fn spread_creating_first(&mut self) {
+        let graph = self.graph;
+        let reached =
+            dag::closure(&self.order.needs, graph.ids().filter(|node| graph.asks_to_create_first(*node)), |_| true);
+        for (operation, is_reached) in self.order.operations.iter_mut().zip(&reached[graph.nodes.len()..]) {
+            operation.creates_first |= is_reached;
         }
     }
 

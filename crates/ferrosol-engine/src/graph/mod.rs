@@ -166,11 +166,8 @@ impl Graph {
         self.declared(node).is_some_and(|resource| resource.mode != Mode::Ephemeral)
     }
 
-    /// By node: whether it, or anything that depends on it and `counts`, asks for `create_before_destroy`.
-    pub fn creating_first(&self, counts: impl Fn(NodeId) -> bool) -> Vec<bool> {
-        let asks =
-            |node: &NodeId| self.declared(*node).is_some_and(|it| it.lifecycle.create_before_destroy == Some(true));
-        crate::dag::closure(&self.needs, self.ids().filter(|node| counts(*node)).filter(asks), |_| true)
+    pub fn asks_to_create_first(&self, node: NodeId) -> bool {
+        self.declared(node).is_some_and(|resource| resource.lifecycle.create_before_destroy == Some(true))
     }
 
     /// The provider configuration of a resource's node.

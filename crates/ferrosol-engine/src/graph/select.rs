@@ -56,7 +56,8 @@ impl Selection {
         roots.extend(doomed.iter().flatten().filter_map(|address| graph.by_address.get(&address.config())));
         let nodes = dag::closure(&graph.needs, roots, |_| true);
 
-        let creates_first = graph.creating_first(|node| refreshed[node]);
+        let asking = graph.ids().filter(|node| refreshed[*node] && graph.asks_to_create_first(*node));
+        let creates_first = dag::closure(&graph.needs, asking, |_| true);
         Self { nodes, refreshed, creates_first, doomed, targets: targets.to_vec(), excludes: excludes.to_vec() }
     }
 

@@ -194,6 +194,7 @@ impl Instance<'_> {
     pub async fn import(&self, importing: &Importing) -> Result<Result<Arc<Object>, Deferred>, Diagnostics> {
         let (target, id) = match importing {
             Importing::Id(id) => (ImportTarget::Id(id.clone()), Value::string(id.as_str())),
+            Importing::SensitiveId(id) => (ImportTarget::Id(id.clone()), Value::string(id.as_str()).sensitive()),
             Importing::Identity(identity) => (ImportTarget::Identity(identity.clone()), Value::NULL),
         };
         let mut request = ImportRequest::new(self.type_name(), target);
@@ -204,7 +205,7 @@ impl Instance<'_> {
         timer.finish(Some(&shown), reply.has_errors());
 
         let unplaced = self.unplaced();
-        let imported = unplaced.accept(reply, &[])?;
+        let imported = unplaced.accept(reply, &[&shown])?;
         if let Some(deferred) = self.check_deferral(imported.deferred)? {
             return Ok(Err(deferred));
         }

@@ -88,10 +88,10 @@ impl Walk {
         match &block.source {
             ImportSource::Id(expr) => {
                 let id = plain(expr, scope, "id")?.convert(&Type::String).ok();
+                let importing =
+                    if id.as_ref().is_some_and(Value::is_sensitive) { Importing::SensitiveId } else { Importing::Id };
                 let id = id.as_ref().and_then(Value::as_str).filter(|id| !id.is_empty());
-                Ok(Importing::Id(
-                    id.ok_or_else(|| invalid(expr, "id", "must be a string that is not empty"))?.to_owned(),
-                ))
+                Ok(importing(id.ok_or_else(|| invalid(expr, "id", "must be a string that is not empty"))?.to_owned()))
             }
             ImportSource::Identity(expr) => {
                 let schema = self.schema_of(node).and_then(|schema| schema.identity.as_ref());
@@ -101,7 +101,7 @@ impl Walk {
                 let ty = Type::object_with_optional(
                     attributes.map(|(name, it)| (name.as_str(), it.implied_type(), !it.required)),
                 );
-                let identity = plain(expr, scope, "identity")?.convert(&ty);
+                let identity = plain(expr, scope, "identity")?.unmarked_deep().convert(&ty);
                 Ok(Importing::Identity(
                     identity.map_err(|error| invalid(expr, "identity", &format!("does not fit: {error}")))?,
                 ))
@@ -114,7 +114,7 @@ fn invalid(expr: &Expr, what: &str, cause: &str) -> Diagnostic {
     Diagnostic::error(format!("Invalid import {what}"), format!("The {what} {cause}.")).at(expr.span())
 }
 
-/// The value of a part of an import block, which the plan shows and keeps.
+/// The value of a part of an import block, which the plan keeps.
 fn plain(expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<Value, Diagnostics> {
     let value = expr.evaluate(scope)?;
     let cause = if value.has_unknown() && scope.walk.awaits_unknowns() {
@@ -128,7 +128,7 @@ fn plain(expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<Value, Diagnostic
     } else if value.is_null() {
         "must not be null"
     } else {
-        return Ok(value.unmarked_deep());
+        return Ok(value);
     };
     Err(invalid(expr, what, cause).into())
 }

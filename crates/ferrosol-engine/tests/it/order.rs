@@ -43,6 +43,15 @@ fn creating_first_spreads_to_dependencies() {
 }
 
 #[test]
+fn at_first_only_the_instance_that_a_literal_key_names_is_stored_as_creating_first() {
+    let project = Project::applied(&format!(
+        "resource \"mock_thing\" \"a\" {{ count = 2 }}\nresource \"mock_thing\" \"b\" {{ zone = mock_thing.a[0].id{CREATES_FIRST} }}"
+    ));
+    let flags = project.state.instances().map(|(.., it)| it.current.as_ref().unwrap().create_before_destroy);
+    assert_eq!(flags.collect::<Vec<_>>(), [true, false, true]);
+}
+
+#[test]
 fn the_old_object_comes_back_if_no_new_one_is_made_and_stays_deposed_if_it_cannot_go() {
     let mut project = chain_that_creates_first();
     let old = project.stored("b");

@@ -114,6 +114,8 @@ impl ResourceChange {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Importing {
     Id(String),
+    /// An id that only the JSON plan may hold, as it holds all sensitive values.
+    SensitiveId(String),
     Identity(Value),
 }
 

@@ -135,7 +135,7 @@ fn write_values(json: &mut Json, plan: &Plan, change: &ResourceChange) {
     json.list("replace_paths", &change.replace_paths, Json::path);
     if let Some(importing) = &change.importing {
         json.key("importing").object(|json| match importing {
-            Importing::Id(id) => json.key("id").string(id),
+            Importing::Id(id) | Importing::SensitiveId(id) => json.key("id").string(id),
             Importing::Identity(identity) => json.key("identity").value(identity),
         });
     }

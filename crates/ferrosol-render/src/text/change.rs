@@ -161,7 +161,7 @@ fn heading(page: &mut Page, change: &ResourceChange, product: &str) {
         Some(importing) => {
             match importing {
                 Importing::Id(id) => page.push(&format!("  # (imported from \"{}\")\n", id.replace('\n', "\\n"))),
-                Importing::Identity(_) => page.push("  # (will be imported first)\n"),
+                Importing::SensitiveId(_) | Importing::Identity(_) => page.push("  # (will be imported first)\n"),
             };
             if change.action.is_replace() {
                 page.push("  # ").paint(Tone::Changed, "Warning: this will destroy the imported resource").end_line();

@@ -96,7 +96,7 @@ impl<'a> ChangeFields<'a> {
     fn new(change: &'a ResourceChange) -> Self {
         let importing = change.importing.as_ref().map(|importing| match importing {
             Importing::Id(id) => json!({"id": id}),
-            Importing::Identity(_) => json!({}),
+            Importing::SensitiveId(_) | Importing::Identity(_) => json!({}),
         });
         let change = ChangeJson {
             resource: ResourceJson::new(&change.address),

@@ -41,7 +41,7 @@ pub fn step(ui: &Ui, step: Step<'_>, id: Id<'_>, moment: Moment) {
 pub fn import(ui: &Ui, change: &ResourceChange, stage: &str) {
     let line = match &change.importing {
         Some(Importing::Id(id)) => format!("{}: {stage} [id={id}]", change.address),
-        Some(Importing::Identity(_)) => format!("{}: {stage}", change.address),
+        Some(Importing::SensitiveId(_) | Importing::Identity(_)) => format!("{}: {stage}", change.address),
         None => return,
     };
     ui.terminal.queue(&(ui.paint(BOLD, &printable(&line)) + "\n"));

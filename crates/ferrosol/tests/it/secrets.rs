@@ -132,3 +132,11 @@ fn mistakes_in_their_values_keep_them() {
         run_discreetly(&folder, &format!("plan {flags}"), 1);
     }
 }
+
+#[test]
+fn a_sensitive_import_id_is_not_announced() {
+    let main =
+        "import {\n  to = terraform_data.a\n  id = sensitive(\"marmalade\")\n}\nresource \"terraform_data\" \"a\" {}\n";
+    let printed = Folder::new(&[("main.tf", main)]).ok("plan");
+    assert!(printed.contains("will be imported first") && !printed.contains("from \"marmalade\""), "{printed}");
+}
