@@ -24,7 +24,7 @@ from projects import Project
 STEPS = 6
 RANDOM_TEXT = re.compile(r'[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<="deposed": ")[0-9a-f]{8}')
 SET_BY_NORMAL_PLAN = re.compile(
-    r"plan\.prior_state\S*\.depends_on|(plan\.prior_state\.values|state)\.outputs|plan\.output_"
+    r"plan\.prior_state\S*\.depends_on|state\S*\.dependencies|(plan\.prior_state\.values|state)\.outputs|plan\.output_"
 )
 ENGINE_SPECIFIC = {"terraform_version", "format_version", "timestamp", "serial", "lineage", "check_results"}
 UNORDERED = {"relevant_attributes", "checks", "instances", "sensitive_attributes", "child_modules", "dependencies",
@@ -86,8 +86,8 @@ def comparable(state: str, earlier: str) -> Any:
 
 def without_empty_entries(state: str) -> str:
     """A failed apply leaves resources with no instances. Ferrosol drops them on reading, and Terraform later."""
-    parsed = json.loads(state)
-    return json.dumps(parsed | {"resources": [it for it in parsed["resources"] if it["instances"]]})
+    parsed = json.loads(state or "{}")
+    return json.dumps(parsed | {"resources": [it for it in parsed.get("resources", []) if it["instances"]]})
 
 
 def judge(theirs: Outcome, ours: Outcome, earlier: str) -> tuple[str, list[str]]:
@@ -117,6 +117,20 @@ def follows_from_pending_edit(found: list[str], folder: Path, flags: list[str]) 
     return "will be read during apply" in normal or all(SET_BY_NORMAL_PLAN.match(each) for each in found)
 
 
+def judge_states(
+    theirs: Outcome, ours: Outcome, earlier: str, folders: list[Path], flags: list[str]
+) -> tuple[str, list[str]] | None:
+    """The verdict on two states that differ after the same plan, if Terraform's is the odd one."""
+    one, other = (comparable(without_empty_entries(each.state), earlier) for each in (theirs, ours))
+    if one == other:
+        return "same, but for a resource with no instances that a failed apply lists", []
+    command = ["terraform", "plan", "-detailed-exitcode", *flags]
+    statuses = [subprocess.run(command, cwd=folder, capture_output=True).returncode for folder in folders]
+    if theirs.applied and statuses == [2, 0] and any(flag.startswith("-target") for flag in flags):
+        return "terraform leaves a part of its targeted plan unapplied", []
+    return None
+
+
 def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[str]) -> list[str]:
     project, state = Project(random.Random(seed)), ""
     for step in range(STEPS):
@@ -136,6 +150,8 @@ def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[st
         verdict, found = judge(theirs, ours, state)
         if found and "-destroy" in flags and follows_from_pending_edit(found, folders[0], flags):
             verdict, found = "terraform's destroy shows traces of a pending edit", []
+        elif found and all(each.startswith("state") for each in found):
+            verdict, found = judge_states(theirs, ours, state, folders, flags) or (verdict, found)
         verdicts[verdict] += 1
         if found:
             return [f"seed {seed}, step {step} {' '.join(flags)}, kept in {root}", *found]

@@ -129,8 +129,7 @@ fn operations(graph: &Graph, plan: &Plan) -> Result<Vec<Operation>, Diagnostic> 
             Action::Forget => &[Part::Forget],
             _ => &[Part::Make],
         };
-        let creates_first =
-            graph.asks_to_create_first(node) || change.action != Action::DeleteThenCreate && goes_last();
+        let creates_first = graph.asks_to_create_first(node);
         let deposal = (change.action == Action::CreateThenDelete).then(DeposedKey::random);
         operations.extend(parts.iter().map(|part| Operation {
             node,

@@ -39,9 +39,14 @@ impl Selection {
         let mut roots: Vec<_> = graph.ids().filter(is_chosen).collect();
         if !targets.is_empty() {
             let needed = dag::closure(&graph.needs, roots.iter().copied(), |_| true);
+            let is_partly_dropped = |node: NodeId| {
+                let is_keyed =
+                    |target: &Target| target.has_keys() && target.contains_config(&graph.resources[&node].address);
+                graph.declared(node).is_none() && targets.iter().any(is_keyed)
+            };
             let is_covered = |node: &NodeId| {
                 let mut upstream = dependencies.upstream(*node).peekable();
-                upstream.peek().is_some() && upstream.all(|resource| needed[resource])
+                upstream.peek().is_some() && upstream.all(|resource| needed[resource] && !is_partly_dropped(resource))
             };
             let outputs = (0..graph.module(ROOT).outputs.len()).map(|index| graph.output(ROOT, index));
             roots.extend(outputs.filter(is_covered));

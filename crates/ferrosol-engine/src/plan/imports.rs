@@ -8,7 +8,7 @@ use ferrosol_lang::decl::Import;
 use ferrosol_model::addr::{AbsInstance, InstanceKey};
 use ferrosol_model::plan::{Action, Importing, PlanMode};
 
-use super::managed::identity_of;
+use super::managed::{as_found, identity_of};
 use super::{Entry, Planner};
 use crate::graph::NodeId;
 use crate::lifecycle::{marked, mentioning, value_of};
@@ -83,7 +83,8 @@ impl Planner {
         let mut entry = Entry::new(instance.address.clone(), instance.provider_address.clone());
         let mut change = self.change(&entry, Action::NoOp, value.clone(), value);
         (change.before_identity, change.after_identity) = (identity_of(Some(&object)), identity_of(Some(&object)));
-        (change.importing, change.generated_config) = (importing, Some(suggested));
+        (change.importing, change.generated_config) =
+            (importing.map(|it| as_found(it, Some(&object))), Some(suggested));
         (entry.change, entry.prior) = (Some(change), Some(Some(object)));
         Ok(entry)
     }

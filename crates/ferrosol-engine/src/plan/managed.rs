@@ -69,7 +69,7 @@ impl Planner {
         change.before_identity = identity_of(prior.as_deref());
         change.after_identity = diff.planned.identity.filter(|identity| !identity.is_null());
         (change.replace_paths, change.private, change.importing) =
-            (diff.replace_paths, diff.planned.private, importing);
+            (diff.replace_paths, diff.planned.private, importing.map(|it| as_found(it, prior.as_deref())));
         entry.deferral = self.deferral(place, deferred.or(diff.deferred));
         if entry.deferral.is_none() {
             let was_refreshed = loaded.is_some_and(|loaded| loaded.was_refreshed);
@@ -168,6 +168,14 @@ impl Planner {
         };
         let destroyed = changes.filter(|change| change.action.destroys() && change.deposed.is_none());
         destroyed.map(refusal).collect::<Diagnostics>().into_result(())
+    }
+}
+
+/// An import as the plan shows it: an identity is completed by that of the object that was found.
+pub fn as_found(importing: Importing, object: Option<&Object>) -> Importing {
+    match (importing, identity_of(object)) {
+        (Importing::Identity(_), Some(identity)) => Importing::Identity(identity),
+        (importing, _) => importing,
     }
 }
 

@@ -154,6 +154,18 @@ fn a_targeted_destroy_spreads_by_the_state_and_stays_in_its_module_instance() {
 }
 
 #[test]
+fn an_output_of_a_module_whose_orphans_are_only_partly_targeted_is_left_alone() {
+    let mut project =
+        Project::new("module \"m\" { source = \"./child\"; count = 2 }\noutput \"o\" { value = module.m }");
+    project.child = r#"resource "mock_thing" "a" {}"#.to_owned();
+    project.apply();
+    project.child = "locals {}".to_owned();
+    project.options.targets.push("module.m[1]".parse().unwrap());
+    assert!(project.apply().outputs.is_empty());
+    assert_eq!(project.objects(), ["module.m[0].a"]);
+}
+
+#[test]
 fn too_many_instances_are_refused_before_any_is_made() {
     assert!(Project::new(r#"resource "mock_thing" "a" { count = 1e12 }"#).plan_error().contains("Too many instances"));
 }

@@ -43,12 +43,16 @@ fn creating_first_spreads_to_dependencies() {
 }
 
 #[test]
-fn at_first_only_the_instance_that_a_literal_key_names_is_stored_as_creating_first() {
-    let project = Project::applied(&format!(
+fn only_the_instance_that_a_literal_key_names_is_made_as_creating_first() {
+    let mut project = Project::applied(&format!(
         "resource \"mock_thing\" \"a\" {{ count = 2 }}\nresource \"mock_thing\" \"b\" {{ zone = mock_thing.a[0].id{CREATES_FIRST} }}"
     ));
-    let flags = project.state.instances().map(|(.., it)| it.current.as_ref().unwrap().create_before_destroy);
-    assert_eq!(flags.collect::<Vec<_>>(), [true, false, true]);
+    for _ in ["created", "replaced"] {
+        let flags = project.state.instances().map(|(.., it)| it.current.as_ref().unwrap().create_before_destroy);
+        assert_eq!(flags.collect::<Vec<_>>(), [true, false, true]);
+        project.options.replace = vec!["mock_thing.a[1]".parse().unwrap()];
+        project.apply();
+    }
 }
 
 #[test]
