@@ -90,7 +90,7 @@ impl Planner {
             || walk.is_stand_in(place)
             || !(self.reads() && self.setting.selection.refreshes(place.node))
         {
-            if self.mode() != PlanMode::Normal {
+            if self.mode() == PlanMode::Destroy {
                 return Ok(walk.stored_value(
                     place.node,
                     &instance.address,

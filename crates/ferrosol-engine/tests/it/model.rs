@@ -153,6 +153,16 @@ fn a_data_source_that_depends_on_a_module_waits_for_a_deletion_in_it() {
 }
 
 #[test]
+fn a_refresh_drops_the_result_of_a_data_source_that_it_cannot_read() {
+    let mut project = Project::applied(r#"data "mock_data" "d" { name = "old" }"#);
+    project
+        .edit(r#""old" }"#, "mock_thing.a.id }\nresource \"mock_thing\" \"a\" {}")
+        .mode(PlanMode::RefreshOnly)
+        .apply();
+    assert!(project.state.is_empty());
+}
+
+#[test]
 fn a_data_source_that_strays_from_its_configuration_causes_no_diff() {
     let mut project = Project::new(r#"data "mock_data" "d" { name = "asked" }"#);
     set(&project.mock.on_read_data, |request| {
