@@ -50,7 +50,7 @@ fn only_the_instance_that_a_literal_key_names_is_made_as_creating_first() {
     for _ in ["created", "replaced"] {
         let flags = project.state.instances().map(|(.., it)| it.current.as_ref().unwrap().create_before_destroy);
         assert_eq!(flags.collect::<Vec<_>>(), [true, false, true]);
-        project.options.replace = vec!["mock_thing.a[1]".parse().unwrap()];
+        project.options.replace = ["mock_thing.a[0]", "mock_thing.a[1]"].map(|it| it.parse().unwrap()).into();
         project.apply();
     }
 }
