@@ -67,6 +67,10 @@ impl Encryption {
         State::from_bytes(plain).map_err(|error| error.to_string())
     }
 
+    pub fn encrypts_plans(&self) -> bool {
+        self.plan.encrypts()
+    }
+
     pub fn seal_plan(&self, plan: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
         let fail =
             |failure| Diagnostic::error("Failed to encrypt the plan", format!("The plan was not saved: {failure}."));

@@ -37,7 +37,8 @@ pub enum Refresh {
     None,
 }
 
-/// The fields that serde skips are saved more briefly, by [`crate::saved_plan`].
+/// Its serde form, and that of all it holds, is a stored format: see [`crate::saved_plan`], which also saves the fields
+/// that serde skips.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub mode: PlanMode,
@@ -55,6 +56,7 @@ pub struct Plan {
     pub previous_state: State,
     /// The previous state after refreshing, with the data sources that were read. Apply starts from it.
     /// Objects that the plan did not visit (`-target`) keep their stored JSON.
+    #[serde(skip)]
     pub prior_state: State,
     /// Sorted by address, current objects before deposed ones. Includes the no-ops of managed resources.
     #[serde(skip)]

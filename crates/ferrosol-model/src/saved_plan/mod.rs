@@ -1,24 +1,29 @@
-//! The file that `plan -out` writes.
+//! The file that `plan -out` writes. Format 1 has these parts:
 //!
-//! It is a line of text that names the format, the format's version and the body's CRC-32 (both big-endian `u32`),
-//! and then the body: MessagePack with named fields, a pair of a [`SavedPlan`] and of those parts of the plan that are
-//! stored by how they differ from its prior state. A field that is added later gets `#[serde(default)]`; any other
-//! change raises the version and keeps a reader for the old one.
+//! 1. the line `Ferrosol plan 1`;
+//! 2. the prior state's file, as one line;
+//! 3. likewise the previous state, without the instances that are the same in the prior one;
+//! 4. MessagePack with named fields: a pair of the [`SavedPlan`] and its [`Repeats`];
+//! 5. the CRC-32 of parts 2 to 4, big-endian.
+//!
+//! Part 4 is derived from the types, so renaming or adding a field or variant in any of them changes the format.
+//! `tests/it/saved_plan.rs` then fails, and `docs/state.md` says what to do.
 
 mod repeats;
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 
 use serde::{Deserialize, Serialize};
 
 use self::repeats::Repeats;
 use crate::addr::ProviderSource;
 use crate::plan::Plan;
+use crate::state::State;
 
-const MAGIC: &[u8] = b"Ferrosol plan\n";
+const MAGIC: &str = "Ferrosol plan ";
 const VERSION: u32 = 1;
-const HEADER_BYTES: usize = MAGIC.len() + 8;
 /// Terraform's and OpenTofu's plans are zip archives.
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
@@ -53,33 +58,77 @@ pub enum SavedPlanError {
 }
 
 impl<P: Serialize + Borrow<Plan>> SavedPlan<P> {
-    /// The file's content. `P` may be a reference, so that a large plan need not be copied.
-    pub fn to_bytes(&self) -> Result<Vec<u8>, rmp_serde::encode::Error> {
-        let mut bytes = [MAGIC, &VERSION.to_be_bytes(), &[0; 4]].concat();
-        rmp_serde::encode::write_named(&mut bytes, &(self, Repeats::of(self.plan.borrow())))?;
-        let checksum = crc32fast::hash(&bytes[HEADER_BYTES..]);
-        bytes[HEADER_BYTES - 4..HEADER_BYTES].copy_from_slice(&checksum.to_be_bytes());
-        Ok(bytes)
+    /// Writes the file. `P` may be a reference, so that a large plan need not be copied.
+    pub fn write(&self, mut out: impl Write) -> io::Result<()> {
+        let plan = self.plan.borrow();
+        writeln!(out, "{MAGIC}{VERSION}")?;
+        let mut body = BufWriter::with_capacity(32 << 10, Summed { out, checksum: crc32fast::Hasher::new() });
+        plan.prior_state.write_line(&mut body)?;
+        repeats::differing(plan).write_line(&mut body)?;
+        rmp_serde::encode::write_named(&mut body, &(self, Repeats::of(plan))).map_err(encoding_error)?;
+        let Summed { mut out, checksum } = body.into_inner()?;
+        out.write_all(&checksum.finalize().to_be_bytes())
+    }
+
+    pub fn to_bytes(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes).map(|()| bytes)
     }
 }
 
 impl SavedPlan {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, SavedPlanError> {
-        let Some(rest) = bytes.strip_prefix(MAGIC) else {
+        let Some(mut rest) = bytes.strip_prefix(MAGIC.as_bytes()) else {
             return Err(if bytes.starts_with(ZIP_MAGIC) { SavedPlanError::Foreign } else { SavedPlanError::NotAPlan });
         };
-        let (version, rest) = rest.split_first_chunk().ok_or(SavedPlanError::Damaged)?;
-        let (checksum, body) = rest.split_first_chunk().ok_or(SavedPlanError::Damaged)?;
-        match u32::from_be_bytes(*version) {
-            version if version > VERSION => Err(SavedPlanError::Newer(version)),
-            // The decoder's own message is dropped, as it may quote a value.
-            VERSION if crc32fast::hash(body) == u32::from_be_bytes(*checksum) => {
-                let (mut saved, repeats): (Self, Repeats<'_>) =
-                    rmp_serde::from_slice(body).map_err(|_| SavedPlanError::Damaged)?;
-                repeats.restore(&mut saved.plan).ok_or(SavedPlanError::Damaged)?;
-                Ok(saved)
-            }
+        match take_line(&mut rest).and_then(|line| str::from_utf8(line).ok()?.parse().ok()) {
+            Some(version) if version > VERSION => Err(SavedPlanError::Newer(version)),
+            Some(1) => Self::read_format_1(rest).ok_or(SavedPlanError::Damaged),
             _ => Err(SavedPlanError::Damaged),
         }
+    }
+
+    /// The decoders' own messages are dropped, as they may quote a value.
+    fn read_format_1(bytes: &[u8]) -> Option<Self> {
+        let (mut body, checksum) = bytes.split_last_chunk()?;
+        if crc32fast::hash(body) != u32::from_be_bytes(*checksum) {
+            return None;
+        }
+        let mut take_state = || State::from_bytes(take_line(&mut body)?.into()).ok()?;
+        let (prior_state, differing) = (take_state()?, take_state()?);
+        let (mut saved, repeats): (Self, Repeats<'_>) = rmp_serde::from_slice(body).ok()?;
+        saved.plan.prior_state = prior_state;
+        repeats.restore(&mut saved.plan, differing)?;
+        Some(saved)
+    }
+}
+
+fn take_line<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (line, after) = rest.split_at(memchr::memchr(b'\n', rest)?);
+    *rest = &after[1..];
+    Some(line)
+}
+
+/// The encoder's message for a failed write leaves out the cause, such as a full disk.
+fn encoding_error(error: rmp_serde::encode::Error) -> io::Error {
+    match error {
+        rmp_serde::encode::Error::InvalidValueWrite(error) => error.into(),
+        error => io::Error::other(error),
+    }
+}
+
+/// Keeps the checksum of what passes through.
+struct Summed<W> {
+    out: W,
+    checksum: crc32fast::Hasher,
+}
+
+impl<W: Write> Write for Summed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).inspect(|&written| self.checksum.update(&bytes[..written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 }

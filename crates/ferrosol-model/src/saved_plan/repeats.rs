@@ -13,8 +13,6 @@ use crate::state::{Attributes, InstanceState, ResourceState, State};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Repeats<'a> {
-    /// The previous state, without the instances that are the same in the prior one.
-    previous_state: State,
     /// The instances of the prior state that the previous one lacks.
     added: Vec<AbsInstance>,
     changes: Vec<Change<'a>>,
@@ -27,26 +25,31 @@ enum Change<'a> {
     Whole(Box<Cow<'a, ResourceChange>>),
 }
 
+/// The previous state, without the instances that are the same in the prior one.
+pub(super) fn differing(plan: &Plan) -> State {
+    let (previous, prior) = (&plan.previous_state, &plan.prior_state);
+    let resources = previous.resources.iter().filter_map(|(address, resource)| {
+        let now = prior.resources.get(address).filter(|now| now.provider == resource.provider);
+        let is_repeated =
+            |key, objects| now.and_then(|now| now.instances.get(key)).is_some_and(|now| shares(objects, now));
+        let instances = resource.instances.iter().filter(|(key, objects)| !is_repeated(*key, *objects));
+        let instances = instances.map(|(key, objects)| (key.clone(), objects.clone())).collect();
+        let resource = ResourceState { provider: resource.provider.clone(), instances };
+        (!resource.instances.is_empty()).then(|| (address.clone(), resource))
+    });
+    State {
+        lineage: previous.lineage.clone(),
+        serial: previous.serial,
+        writer_version: previous.writer_version.clone(),
+        resources: resources.collect(),
+        outputs: previous.outputs.clone(),
+        check_results: previous.check_results.clone(),
+    }
+}
+
 impl<'a> Repeats<'a> {
     pub fn of(plan: &'a Plan) -> Self {
         let (previous, prior) = (&plan.previous_state, &plan.prior_state);
-        let differing = previous.resources.iter().filter_map(|(address, resource)| {
-            let now = prior.resources.get(address).filter(|now| now.provider == resource.provider);
-            let is_repeated =
-                |key, objects| now.and_then(|now| now.instances.get(key)).is_some_and(|now| shares(objects, now));
-            let instances = resource.instances.iter().filter(|(key, objects)| !is_repeated(*key, *objects));
-            let instances = instances.map(|(key, objects)| (key.clone(), objects.clone())).collect();
-            let resource = ResourceState { provider: resource.provider.clone(), instances };
-            (!resource.instances.is_empty()).then(|| (address.clone(), resource))
-        });
-        let previous_state = State {
-            lineage: previous.lineage.clone(),
-            serial: previous.serial,
-            writer_version: previous.writer_version.clone(),
-            resources: differing.collect(),
-            outputs: previous.outputs.clone(),
-            check_results: previous.check_results.clone(),
-        };
         let added = prior.resources.iter().flat_map(|(address, resource)| {
             let before = previous.resources.get(address);
             let is_new = move |key: &&InstanceKey| before.is_none_or(|before| !before.instances.contains_key(*key));
@@ -56,16 +59,12 @@ impl<'a> Repeats<'a> {
             true => Change::None(Cow::Borrowed(&change.address)),
             false => Change::Whole(Box::new(Cow::Borrowed(change))),
         };
-        Self { previous_state, added: added.collect(), changes: plan.changes.iter().map(pack).collect() }
+        Self { added: added.collect(), changes: plan.changes.iter().map(pack).collect() }
     }
 
-    /// Completes a plan; `None` if it does not fit.
-    pub fn restore(self, plan: &mut Plan) -> Option<()> {
-        let mut previous = self.previous_state;
-        let differing = State {
-            resources: std::mem::replace(&mut previous.resources, plan.prior_state.resources.clone()),
-            ..State::default()
-        };
+    /// Completes a plan that has its prior state, given what [`differing`] gave; `None` if they do not fit.
+    pub fn restore(self, plan: &mut Plan, differing: State) -> Option<()> {
+        let mut previous = State { resources: plan.prior_state.resources.clone(), ..differing.clone() };
         self.added.iter().for_each(|address| drop(previous.remove_instance(address)));
         for (address, resource, objects) in differing.instances() {
             previous.set_instance(&address, &resource.provider.with_key(objects.provider_key.clone()), objects.clone());

@@ -18,8 +18,6 @@ pub use update::{Operation, Slot, StateUpdate};
 use crate::addr::{AbsInstance, AbsResource, DeposedKey, InstanceKey, ProviderConfig, ProviderSource};
 
 /// One workspace's state. A clone shares every object with the original.
-///
-/// With serde it is the text of its file, so objects come back as [`Attributes::Json`].
 #[derive(Clone, Debug, Default)]
 pub struct State {
     /// Names the history that this state belongs to. Empty until it is first stored.

@@ -35,9 +35,11 @@ impl<'a> Unsaved<'a> {
     }
 
     pub fn write(&self, path: &Path) -> Result<(), Diagnostic> {
-        let bytes =
-            self.content.to_bytes().map_err(|error| Diagnostic::error("Cannot save the plan", format!("{error}.")))?;
-        files::write_private(path, &self.encryption.seal_plan(bytes)?)
+        let unwritten = |error| files::failure("Cannot save the plan", path, &error);
+        if !self.encryption.encrypts_plans() {
+            return files::create_private(path).and_then(|file| self.content.write(file)).map_err(unwritten);
+        }
+        files::write_private(path, &self.encryption.seal_plan(self.content.to_bytes().map_err(unwritten)?)?)
     }
 }
 

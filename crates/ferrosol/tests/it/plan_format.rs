@@ -7,11 +7,14 @@ use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
 const FIXTURE: &[u8] = include_bytes!("../fixtures/plan-1/saved");
-/// The line that names the format, and the version.
-const BEFORE_CHECKSUM: usize = 18;
+const FIRST_LINE: &[u8] = b"Ferrosol plan 1\n";
+
+fn body_of(file: &[u8]) -> &[u8] {
+    &file[FIRST_LINE.len()..file.len() - 4]
+}
 
 fn sealed(body: &[u8]) -> Vec<u8> {
-    [&FIXTURE[..BEFORE_CHECKSUM], &crc32fast::hash(body).to_be_bytes(), body].concat()
+    [FIRST_LINE, body, &crc32fast::hash(body).to_be_bytes()].concat()
 }
 
 fn renderings(saved: &SavedPlan) -> Vec<Vec<u8>> {
@@ -27,7 +30,7 @@ fn a_plan_survives_a_round_trip() {
     let again = SavedPlan::from_bytes(&bytes).unwrap();
     assert_eq!(renderings(&again), renderings(&saved));
     assert_eq!(again.to_bytes().unwrap(), bytes);
-    assert_eq!(sealed(&bytes[BEFORE_CHECKSUM + 4..]), bytes);
+    assert_eq!(sealed(body_of(&bytes)), bytes);
 }
 
 proptest! {
@@ -35,7 +38,7 @@ proptest! {
 
     #[test]
     fn a_mutated_plan_is_refused_or_can_be_shown(edits in prop::collection::vec(any::<(Index, u8)>(), 1..3)) {
-        let mut body = FIXTURE[BEFORE_CHECKSUM + 4..].to_vec();
+        let mut body = body_of(FIXTURE).to_vec();
         edits.iter().for_each(|(at, byte)| *at.get_mut(&mut body) = *byte);
         if let Ok(saved) = SavedPlan::from_bytes(&sealed(&body)) {
             prop_assert!(renderings(&saved).len() >= 3);

@@ -118,7 +118,7 @@ fn damaged_newer_and_foreign_files_are_named_as_such() {
         (good[..good.len() - 1].to_vec(), "damaged"),
         (good[..16].to_vec(), "damaged"),
         (flipped(good.len() / 2), "damaged"),
-        (flipped(17), "later release"),
+        (b"Ferrosol plan 2\n".to_vec(), "later release"),
         (b"PK\x03\x04".to_vec(), "Terraform or OpenTofu"),
         (Vec::new(), "not a plan file"),
     ] {

@@ -9,22 +9,22 @@ pub(super) struct Writer {
     depth: Option<usize>,
     /// Whether the innermost open list or object has no member yet.
     empty: bool,
-    /// Whether JSON that is passed in keeps its own layout.
-    keeps_layout: bool,
+    /// Whether JSON that is passed in only has its lines joined.
+    is_hasty: bool,
 }
 
 impl Writer {
     pub fn indented(depth: usize) -> Self {
-        Self { out: Vec::new(), depth: Some(depth), empty: true, keeps_layout: false }
+        Self { out: Vec::new(), depth: Some(depth), empty: true, is_hasty: false }
     }
 
     pub fn compact() -> Self {
-        Self { out: Vec::new(), depth: None, empty: true, keeps_layout: false }
+        Self { out: Vec::new(), depth: None, empty: true, is_hasty: false }
     }
 
-    /// The quickest layout, for text that nobody reads.
+    /// The quickest layout on one line, for text that nobody reads.
     pub fn hasty() -> Self {
-        Self { keeps_layout: true, ..Self::compact() }
+        Self { is_hasty: true, ..Self::compact() }
     }
 
     /// A writer like this one, for a value that will stand at another depth.
@@ -34,7 +34,7 @@ impl Writer {
 
     /// A writer for a value that is to be passed to this one's [`Self::verbatim`].
     pub fn fork(&self) -> Self {
-        Self { out: Vec::new(), depth: self.depth, empty: true, keeps_layout: self.keeps_layout }
+        Self { out: Vec::new(), depth: self.depth, empty: true, is_hasty: self.is_hasty }
     }
 
     fn new_line(&mut self) {
@@ -108,7 +108,10 @@ impl Writer {
     /// Lays out valid JSON, keeping its order and the spelling of its numbers.
     pub fn json(&mut self, json: &str) {
         let mut rest = json.as_bytes();
-        if self.keeps_layout || self.is_laid_out(rest) {
+        if self.is_hasty {
+            return self.join_lines(rest);
+        }
+        if self.is_laid_out(rest) {
             return self.verbatim(rest);
         }
         let mut just_opened = false;
@@ -131,6 +134,15 @@ impl Writer {
                 b'"' => rest = self.copy_string(rest),
                 _ => self.out.push(byte),
             }
+        }
+    }
+
+    /// No JSON string holds a line break, so what surrounds one is only layout: most of a stored object's bytes.
+    fn join_lines(&mut self, json: &[u8]) {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', json).chain([json.len()]) {
+            self.verbatim(json[start..end].trim_ascii());
+            start = end + 1;
         }
     }
 

@@ -1,5 +1,6 @@
 //! The state file, format 4, as Terraform reads and writes it.
 
+mod compare;
 mod json;
 mod read;
 mod record;
@@ -8,9 +9,8 @@ mod text;
 mod values;
 mod write;
 
+use std::io;
 use std::sync::Arc;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 pub use self::text::decode_text;
 use super::State;
@@ -43,6 +43,12 @@ impl StateError {
     }
 }
 
+impl From<StateError> for io::Error {
+    fn from(error: StateError) -> Self {
+        Self::other(error)
+    }
+}
+
 impl State {
     /// Reads a state file. An empty one holds no state.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Option<Self>, StateError> {
@@ -52,24 +58,21 @@ impl State {
 
     /// Writes the state file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, StateError> {
-        write::state(self, json::Writer::indented(0))
+        let mut bytes = Vec::with_capacity(write::estimated_len(self));
+        write::state(self, json::Writer::indented(0), &mut |piece| {
+            bytes.extend_from_slice(piece);
+            Ok::<_, StateError>(())
+        })?;
+        Ok(bytes)
+    }
+
+    /// Writes the state file as one line, and never holds all of it.
+    pub(crate) fn write_line(&self, out: &mut impl io::Write) -> io::Result<()> {
+        write::state(self, json::Writer::hasty(), &mut |piece| out.write_all(piece))
     }
 
     /// Whether both would be written alike, apart from lineage, serial and the writer's version.
     pub fn same_content(&self, other: &Self) -> bool {
-        write::same_content(self, other)
-    }
-}
-
-impl Serialize for State {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes = write::state(self, json::Writer::hasty()).map_err(ser::Error::custom)?;
-        serializer.serialize_str(std::str::from_utf8(&bytes).map_err(ser::Error::custom)?)
-    }
-}
-
-impl<'de> Deserialize<'de> for State {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read::state(&Arc::new(String::deserialize(deserializer)?)).map_err(de::Error::custom)
+        compare::same_content(self, other)
     }
 }

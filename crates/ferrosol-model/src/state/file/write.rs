@@ -1,4 +1,4 @@
-//! Writes format 4, and compares states by what would be written.
+//! Writes format 4.
 
 use std::sync::Arc;
 
@@ -11,15 +11,25 @@ use crate::addr::{AbsResource, ConfigResource, DeposedKey, InstanceKey, Mode};
 use crate::state::{Attributes, CheckResult, InstanceState, Object, Output, ResourceState, State};
 
 /// How many instances one thread writes at a time.
-const BATCH: usize = 256;
+const BATCH: usize = 64;
+
+/// How many instances are held as text at a time. Reusing their memory is much quicker than touching new pages.
+const WAVE: usize = 8 * BATCH;
+
+/// How much text is gathered before it is handed on.
+const PIECE_BYTES: usize = 64 << 10;
 
 /// The depth of the members of a resource's `instances`.
 const INSTANCE_DEPTH: usize = 4;
 
 type Instance<'a> = (&'a AbsResource, &'a ResourceState, &'a InstanceKey, &'a InstanceState);
 
-/// `json` is an empty writer, which decides the layout.
-pub(super) fn state(state: &State, mut json: Writer) -> Result<Vec<u8>, StateError> {
+/// Hands the text to `sink`, piece by piece. `json` is an empty writer, which decides the layout.
+pub(super) fn state<E: From<StateError>>(
+    state: &State,
+    mut json: Writer,
+    sink: &mut impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
     json.open(b'{');
     json.key("version").literal(4);
     json.key("terraform_version").string(TERRAFORM_VERSION);
@@ -30,18 +40,32 @@ pub(super) fn state(state: &State, mut json: Writer) -> Result<Vec<u8>, StateErr
         output(json.key(name), value).map_err(|problem| StateError::at(format_args!("output.{name}"), problem))?;
     }
     json.close(b'}');
-    resources(json.key("resources"), state)?;
+    resources(json.key("resources"), state, sink)?;
     checks(json.key("check_results"), &state.check_results);
     json.close(b'}');
     json.verbatim(b"\n");
-    Ok(json.out)
+    sink(&json.out)
 }
 
-fn is_stored((addr, _): &(&AbsResource, &ResourceState)) -> bool {
+/// Roughly how long the file will be, so that its buffer need not grow.
+pub(super) fn estimated_len(state: &State) -> usize {
+    let instances = state.resources.values().flat_map(|resource| resource.instances.values());
+    let object_len = |object: &Object| match &object.attributes {
+        Attributes::Json(text) => text.as_str().len() + 512,
+        _ => 4096,
+    };
+    instances.flat_map(InstanceState::objects).map(|(_, object)| object_len(object)).sum()
+}
+
+pub(super) fn is_stored((addr, _): &(&AbsResource, &ResourceState)) -> bool {
     addr.resource.mode != Mode::Ephemeral
 }
 
-fn resources(json: &mut Writer, state: &State) -> Result<(), StateError> {
+fn resources<E: From<StateError>>(
+    json: &mut Writer,
+    state: &State,
+    sink: &mut impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
     let stored = state.resources.iter().filter(is_stored);
     let mut resources: Vec<_> = stored.map(|(addr, resource)| (addr.module.to_string(), addr, resource)).collect();
     resources.sort_by(|a, b| a.0.cmp(&b.0));
@@ -49,14 +73,8 @@ fn resources(json: &mut Writer, state: &State) -> Result<(), StateError> {
         .iter()
         .flat_map(|&(_, addr, resource)| present(resource).map(move |(key, objects)| (addr, resource, key, objects)))
         .collect();
-    let write = |batch| write_batch(batch, json.nested(INSTANCE_DEPTH));
-    let batches: Result<Vec<_>, _> = match instances.len() {
-        ..=BATCH => write(&instances).map(|batch| vec![batch]),
-        _ => instances.par_chunks(BATCH).map(write).collect(),
-    };
-    let batches = batches?;
-    json.out.reserve(batches.iter().flatten().map(|text| text.len() + 16).sum::<usize>() + 256 * resources.len());
-    let mut written = batches.into_iter().flatten();
+    let layout = json.nested(INSTANCE_DEPTH);
+    let mut texts = instances.chunks(WAVE).flat_map(|wave| write_wave(wave, &layout)).flatten();
 
     json.open(b'[');
     for (module, addr, resource) in resources {
@@ -72,7 +90,13 @@ fn resources(json: &mut Writer, state: &State) -> Result<(), StateError> {
             json.key("provider").string(&resource.provider.to_string());
         }
         json.key("instances").open(b'[');
-        written.by_ref().take(present(resource).count()).for_each(|text| json.item().verbatim(&text));
+        for text in texts.by_ref().take(present(resource).count()) {
+            json.item().verbatim(&text?);
+            if json.out.len() >= PIECE_BYTES {
+                sink(&json.out)?;
+                json.out.clear();
+            }
+        }
         json.close(b']');
         json.close(b'}');
     }
@@ -80,12 +104,21 @@ fn resources(json: &mut Writer, state: &State) -> Result<(), StateError> {
     Ok(())
 }
 
-fn present(resource: &ResourceState) -> impl Iterator<Item = (&InstanceKey, &InstanceState)> {
+pub(super) fn present(resource: &ResourceState) -> impl Iterator<Item = (&InstanceKey, &InstanceState)> {
     resource.instances.iter().filter(|(_, instance)| !instance.is_empty())
 }
 
-/// Gives the text of each instance's objects.
-fn write_batch(instances: &[Instance<'_>], mut json: Writer) -> Result<Vec<Vec<u8>>, StateError> {
+/// The text of one instance's objects.
+type InstanceText = Result<Vec<u8>, StateError>;
+
+fn write_wave(instances: &[Instance<'_>], layout: &Writer) -> Vec<Vec<InstanceText>> {
+    match instances.len() {
+        ..=BATCH => vec![write_batch(instances, layout.fork())],
+        _ => instances.par_chunks(BATCH).map(|batch| write_batch(batch, layout.fork())).collect(),
+    }
+}
+
+fn write_batch(instances: &[Instance<'_>], mut json: Writer) -> Vec<InstanceText> {
     let mut writer = ObjectWriter::default();
     let write = |&(addr, resource, key, instance): &Instance<'_>| {
         json.out.clear();
@@ -210,51 +243,4 @@ pub(super) fn checks(json: &mut Writer, results: &[CheckResult]) {
         json.close(b'}');
     }
     json.close(b']');
-}
-
-pub(super) fn same_content(a: &State, b: &State) -> bool {
-    let mut writers = <[ObjectWriter; 2]>::default();
-    let mut same_object = |a: &Arc<Object>, b: &Arc<Object>| {
-        let [first, second] = &mut writers;
-        Arc::ptr_eq(a, b)
-            || a.tainted == b.tainted && same_text(|json| first.content(json, a), |json| second.content(json, b))
-    };
-    let mut same_instance = |a: &InstanceState, b: &InstanceState| {
-        a.provider_key == b.provider_key && pairwise(a.objects(), b.objects(), &mut same_object)
-    };
-    let same_resource = |a: &ResourceState, b: &ResourceState| {
-        a.provider == b.provider && pairwise(present(a), present(b), &mut same_instance)
-    };
-    let same_output = |a, b| same_text(|json| output(json, a), |json| output(json, b));
-    same_checks(&a.check_results, &b.check_results)
-        && pairwise(a.outputs.iter(), b.outputs.iter(), same_output)
-        && pairwise(a.resources.iter().filter(is_stored), b.resources.iter().filter(is_stored), same_resource)
-}
-
-/// The peers write check results in no fixed order.
-fn same_checks(a: &[CheckResult], b: &[CheckResult]) -> bool {
-    let sorted = |results: &[CheckResult]| {
-        let mut results = results.to_vec();
-        results.sort_by(|a, b| a.config_addr.cmp(&b.config_addr));
-        results.iter_mut().for_each(|result| result.objects.sort_by(|a, b| a.object_addr.cmp(&b.object_addr)));
-        results
-    };
-    a == b || sorted(a) == sorted(b)
-}
-
-/// Whether both have the same keys in the same order, with values that are `same`.
-fn pairwise<K: PartialEq, V>(
-    mut a: impl Iterator<Item = (K, V)>,
-    mut b: impl Iterator<Item = (K, V)>,
-    mut same: impl FnMut(V, V) -> bool,
-) -> bool {
-    a.all(|(key, value)| b.next().is_some_and(|other| key == other.0 && same(value, other.1))) && b.next().is_none()
-}
-
-fn same_text(
-    a: impl FnOnce(&mut Writer) -> Result<(), String>,
-    b: impl FnOnce(&mut Writer) -> Result<(), String>,
-) -> bool {
-    let (mut first, mut second) = (Writer::compact(), Writer::compact());
-    a(&mut first).is_ok() && b(&mut second).is_ok() && first.out == second.out
 }
