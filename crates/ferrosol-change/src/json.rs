@@ -32,6 +32,7 @@ impl ProviderSchema {
     }
 
     /// One member of `provider_schemas`, to be written with `serde_json`.
+    #[doc(hidden)]
     pub fn to_json(&self) -> impl Serialize + use<> {
         let types = |kind| self.all(kind).map(|(name, of)| (name.to_owned(), SchemaJson::of(of, kind))).collect();
         let identities = self

@@ -38,6 +38,7 @@ fn placeholder(nested: &NestedBlock) -> Value {
 impl Block {
     /// Whether attributes that are lists or sets of objects may be written as repeated blocks. That holds
     /// if the older Go SDK could have declared the whole block.
+    #[doc(hidden)]
     pub fn allows_attributes_as_blocks(&self) -> bool {
         let is_legacy = |kind: &AttributeKind| matches!(kind, AttributeKind::Plain(ty) if is_legacy_type(ty));
         self.attributes().values().all(|attribute| is_legacy(&attribute.kind))

@@ -26,6 +26,10 @@
 //! assert_eq!(breaches[0].to_string(), r#"name: the plan differs from the configuration (expected "new", got "NEW")"#);
 //! ```
 //!
+//! Structs may gain fields, and most enums variants. [`Nesting`], [`AttributeKind`] and [`Member`] are closed, as a
+//! host has to handle each case. What `serde` writes for a [`Schema`] is for later releases to read, and its layout
+//! is not promised.
+//!
 //! Items marked `#[doc(hidden)]` are internal to Ferrosol, and may change in any release.
 #![deny(missing_docs)]
 

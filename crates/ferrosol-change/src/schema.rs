@@ -113,22 +113,22 @@ impl Block {
     }
 
     /// Whether any attribute, at any depth, is computed.
-    pub fn has_computed(&self) -> bool {
+    pub(crate) fn has_computed(&self) -> bool {
         self.derived().computed
     }
 
     /// Whether any attribute, at any depth, is sensitive.
-    pub fn has_sensitive(&self) -> bool {
+    pub(crate) fn has_sensitive(&self) -> bool {
         self.derived().sensitive
     }
 
     /// Whether any attribute, at any depth, is write-only.
-    pub fn has_write_only(&self) -> bool {
+    pub(crate) fn has_write_only(&self) -> bool {
         self.derived().write_only
     }
 
     /// Whether `dynamic` occurs anywhere in the block's type.
-    pub fn has_dynamic(&self) -> bool {
+    pub(crate) fn has_dynamic(&self) -> bool {
         self.derived().dynamic
     }
 

@@ -7,7 +7,7 @@ use ferrosol_change::{Attribute, Block, IdentitySchema};
 use ferrosol_model::state::State;
 use ferrosol_provider::{
     Applied, ApplyRequest, ConfigRequest, Diagnostic, Diagnostics, ImportRequest, ImportTarget, Imported, MoveRequest,
-    Object, PlanRequest, Planned, Provider, ProviderSchema, RawState, Read, Reply, Schema, SchemaKind,
+    Object, PlanRequest, Planned, Provider, ProviderSchema, RawState, Read, Reply, Schema, SchemaKind, ValidateRequest,
 };
 use ferrosol_value::{Path, Type, Value};
 
@@ -76,7 +76,8 @@ impl Provider for BuiltIn {
         Reply::ok(Arc::clone(&SCHEMA))
     }
 
-    async fn validate(&self, kind: SchemaKind, _type_name: &str, config: Value) -> Diagnostics {
+    async fn validate(&self, request: ValidateRequest) -> Diagnostics {
+        let ValidateRequest { kind, config, .. } = request;
         let set = |names: [&'static str; 2]| names.into_iter().filter(|name| !member(&config, name).is_null());
         if kind == SchemaKind::Resource {
             let error = |name| Diagnostic::error("Read-only attribute", format!("{name:?} cannot be set; remove it."));

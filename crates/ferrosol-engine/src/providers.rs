@@ -8,7 +8,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_model::addr::{Mode, ProviderSource};
 use ferrosol_model::plan::Schemas;
 use ferrosol_model::state::State;
-use ferrosol_provider::{Provider, ProviderSchema, Schema, SchemaKind, Severity};
+use ferrosol_provider::{Provider, ProviderSchema, Schema, SchemaKind};
 use futures_util::future::join_all;
 
 use crate::{BuiltIn, Engine, ProviderFactory};
@@ -174,8 +174,5 @@ pub fn kind_of(mode: Mode) -> SchemaKind {
 pub fn translate(said: &ferrosol_provider::Diagnostic, values: &[&ferrosol_value::Value]) -> Diagnostic {
     let secrets = crate::secrets::Secrets::within(values);
     let (summary, detail) = (secrets.redact(&said.summary), secrets.redact(&said.detail));
-    match said.severity {
-        Severity::Error => Diagnostic::error(summary, detail),
-        Severity::Warning => Diagnostic::warning(summary, detail),
-    }
+    if said.is_error() { Diagnostic::error(summary, detail) } else { Diagnostic::warning(summary, detail) }
 }

@@ -6,6 +6,7 @@ use ferrosol_value::Path;
 
 /// Whether a diagnostic stops the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Severity {
     /// The call failed.
     Error,

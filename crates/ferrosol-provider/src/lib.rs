@@ -4,8 +4,19 @@
 //! values that cross this interface are free of marks and have the type that the schema implies.
 //!
 //! Requests and replies may gain fields. Make one with its `new`, then set the fields that you need.
+//! Any value may be a secret, so their `Debug` output shows no value and no private bytes.
+//!
+//! ```
+//! use ferrosol_provider::ConfigureRequest;
+//! use ferrosol_value::Value;
+//!
+//! let mut request = ConfigureRequest::new("1.15.0", Value::object([("token", "hunter2".into())]));
+//! request.deferral_allowed = true;
+//! assert_eq!(format!("{request:?}"), r#"ConfigureRequest { engine_version: "1.15.0", deferral_allowed: true, .. }"#);
+//! ```
 #![deny(missing_docs)]
 
+mod debug;
 mod diagnostic;
 mod provider;
 mod reply;
@@ -17,6 +28,7 @@ pub use ferrosol_change::{Capabilities, FunctionSchema, Parameter, ProviderSchem
 pub use provider::Provider;
 pub use reply::{Applied, Deferred, Imported, Lease, Object, Opened, Planned, Read, Reply};
 pub use request::{
-    ApplyRequest, ConfigRequest, ConfigureRequest, ImportRequest, ImportTarget, MoveRequest, PlanRequest, RawState,
-    ReadRequest, Stored,
+    ApplyRequest, CallRequest, ConfigRequest, ConfigureRequest, GenerateRequest, ImportRequest, ImportTarget,
+    LeaseRequest, MoveRequest, PlanRequest, RawState, ReadRequest, Stored, UpgradeRequest, ValidateProviderRequest,
+    ValidateRequest,
 };

@@ -7,14 +7,17 @@ use ferrosol_change::{ProviderSchema, Schema, SchemaKind};
 use ferrosol_value::{Type, Value};
 
 use crate::{
-    Applied, ApplyRequest, ConfigRequest, ConfigureRequest, Diagnostic, Diagnostics, FunctionError, ImportRequest,
-    Imported, Lease, MoveRequest, Object, Opened, PlanRequest, Planned, RawState, Read, ReadRequest, Reply, Stored,
+    Applied, ApplyRequest, CallRequest, ConfigRequest, ConfigureRequest, Diagnostic, Diagnostics, FunctionError,
+    GenerateRequest, ImportRequest, Imported, Lease, LeaseRequest, MoveRequest, Object, Opened, PlanRequest, Planned,
+    RawState, Read, ReadRequest, Reply, Stored, UpgradeRequest, ValidateProviderRequest, ValidateRequest,
 };
 
 /// One instance of a provider. Calls may overlap.
 ///
 /// Only [`schema`](Self::schema) must be written. By default everything is valid, a read finds no
 /// change, a plan is the proposal with its unset computed attributes unknown, and the rest is unsupported.
+///
+/// Later releases may add methods, each with a default.
 ///
 /// Never cancel a call by dropping its future, as an abandoned create loses a real object: call
 /// [`stop`](Self::stop) and await the result.
@@ -23,14 +26,14 @@ pub trait Provider: Send + Sync {
     /// Everything that the provider declares. Cheap after the first call.
     async fn schema(&self) -> Reply<Arc<ProviderSchema>>;
 
-    /// Checks the `provider` block, which may hold unknowns.
-    async fn validate_provider(&self, _config: Value) -> Diagnostics {
+    /// Checks the `provider` block.
+    async fn validate_provider(&self, _request: ValidateProviderRequest) -> Diagnostics {
         Vec::new()
     }
 
-    /// Checks the configuration of a resource, data source or ephemeral resource. It may hold
-    /// unknowns, and the provider may not be configured yet.
-    async fn validate(&self, _kind: SchemaKind, _type_name: &str, _config: Value) -> Diagnostics {
+    /// Checks the configuration of a resource, data source or ephemeral resource. The provider may not be
+    /// configured yet.
+    async fn validate(&self, _request: ValidateRequest) -> Diagnostics {
         Vec::new()
     }
 
@@ -40,16 +43,18 @@ pub trait Provider: Send + Sync {
     }
 
     /// Turns stored attributes into a value of the current schema.
-    async fn upgrade_state(&self, type_name: &str, stored: Stored) -> Reply<Value> {
+    async fn upgrade_state(&self, request: UpgradeRequest) -> Reply<Value> {
+        let UpgradeRequest { type_name, stored } = &request;
         let schema = resource_schema(self, type_name).await;
-        schema.and_then(|schema| decode_current(type_name, &stored, schema.version, schema.implied_type())).into()
+        schema.and_then(|schema| decode_current(type_name, stored, schema.version, schema.implied_type())).into()
     }
 
     /// Turns a stored identity into a value of the current identity schema.
-    async fn upgrade_identity(&self, type_name: &str, stored: Stored) -> Reply<Value> {
+    async fn upgrade_identity(&self, request: UpgradeRequest) -> Reply<Value> {
+        let UpgradeRequest { type_name, stored } = &request;
         let decode = |schema: Arc<Schema>| {
             let identity = schema.identity.as_ref().ok_or_else(|| unsupported(type_name, "have an identity"))?;
-            decode_current(type_name, &stored, identity.version, identity.implied_type())
+            decode_current(type_name, stored, identity.version, identity.implied_type())
         };
         resource_schema(self, type_name).await.and_then(decode).into()
     }
@@ -88,8 +93,8 @@ pub trait Provider: Send + Sync {
     }
 
     /// Suggests a configuration for an object. Only called if the provider announces the capability.
-    async fn generate_config(&self, type_name: &str, _state: Value) -> Reply<Value> {
-        Reply::failed(unsupported(type_name, "suggest a configuration"))
+    async fn generate_config(&self, request: GenerateRequest) -> Reply<Value> {
+        Reply::failed(unsupported(&request.type_name, "suggest a configuration"))
     }
 
     /// Reads a data source.
@@ -102,19 +107,19 @@ pub trait Provider: Send + Sync {
         Reply::failed(unsupported(&request.type_name, "be opened as an ephemeral resource"))
     }
 
-    /// Keeps an ephemeral resource open, given the private bytes of its latest lease.
-    async fn renew_ephemeral(&self, _type_name: &str, private: Vec<u8>) -> Reply<Lease> {
-        Reply::ok(Lease::new(private, None))
+    /// Keeps an ephemeral resource open.
+    async fn renew_ephemeral(&self, request: LeaseRequest) -> Reply<Lease> {
+        Reply::ok(Lease::new(request.private, None))
     }
 
-    /// Closes an ephemeral resource, given the private bytes of its latest lease.
-    async fn close_ephemeral(&self, _type_name: &str, _private: Vec<u8>) -> Diagnostics {
+    /// Closes an ephemeral resource.
+    async fn close_ephemeral(&self, _request: LeaseRequest) -> Diagnostics {
         Vec::new()
     }
 
-    /// Calls a function, with variadic arguments flattened. The provider may not be configured yet.
-    async fn call_function(&self, name: &str, _arguments: Vec<Value>) -> Result<Value, FunctionError> {
-        Err(FunctionError::new(format!("the provider has no function named {name:?}")))
+    /// Calls a function. The provider may not be configured yet.
+    async fn call_function(&self, request: CallRequest) -> Result<Value, FunctionError> {
+        Err(FunctionError::new(format!("the provider has no function named {:?}", request.name)))
     }
 
     /// Asks the calls in flight to end early, and returns at once.

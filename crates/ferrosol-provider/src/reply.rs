@@ -9,8 +9,8 @@ use crate::{Diagnostic, Diagnostics};
 /// The answer to a call.
 ///
 /// Without a value there is at least one error. With a value there may still be errors: an apply
-/// that fails half way returns the object that it left behind.
-#[derive(Clone, Debug)]
+/// that fails half way returns the object that it left behind. These two fields are all that it will ever have.
+#[derive(Clone)]
 #[must_use]
 pub struct Reply<T> {
     /// The result, if there is one.
@@ -54,7 +54,7 @@ impl<T> From<Result<T, Diagnostic>> for Reply<T> {
 }
 
 /// A managed object, with what travels beside it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Object {
     /// The attributes; null if the object does not exist.
@@ -164,7 +164,7 @@ impl Imported {
 }
 
 /// What keeps an ephemeral resource open.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Lease {
     /// Bytes for the next renewal or the close.
@@ -181,7 +181,7 @@ impl Lease {
 }
 
 /// An open ephemeral resource.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Opened {
     /// Its attributes.

@@ -2,12 +2,49 @@
 
 use std::collections::BTreeMap;
 
+use ferrosol_change::SchemaKind;
 use ferrosol_value::Value;
 
 use crate::Object;
 
+/// Asks for the `provider` block to be checked.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ValidateProviderRequest {
+    /// The block. It may hold unknowns.
+    pub config: Value,
+}
+
+impl ValidateProviderRequest {
+    /// A request about `config`.
+    pub fn new(config: Value) -> Self {
+        Self { config }
+    }
+}
+
+/// Asks for the configuration of a resource, data source or ephemeral resource to be checked.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ValidateRequest {
+    /// Which of those it is.
+    pub kind: SchemaKind,
+    /// The type.
+    pub type_name: String,
+    /// The configuration. It may hold unknowns.
+    pub config: Value,
+    /// Whether the engine keeps write-only values out of its files. If not, the provider must refuse them.
+    pub write_only_allowed: bool,
+}
+
+impl ValidateRequest {
+    /// A request from an engine that knows write-only attributes.
+    pub fn new(kind: SchemaKind, type_name: impl Into<String>, config: Value) -> Self {
+        Self { kind, type_name: type_name.into(), config, write_only_allowed: true }
+    }
+}
+
 /// The provider's own configuration.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ConfigureRequest {
     /// The Terraform version whose language the engine reads.
@@ -26,7 +63,8 @@ impl ConfigureRequest {
 }
 
 /// An object as a state file holds it. Only its provider can interpret it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RawState {
     /// The `attributes` or `identity` member, as JSON.
     Json(Vec<u8>),
@@ -51,8 +89,25 @@ impl Stored {
     }
 }
 
-/// Asks how an object looks now.
+/// Asks for stored attributes, or a stored identity, as a value of the current schema.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UpgradeRequest {
+    /// The resource type.
+    pub type_name: String,
+    /// What the state holds.
+    pub stored: Stored,
+}
+
+impl UpgradeRequest {
+    /// A request about `stored`.
+    pub fn new(type_name: impl Into<String>, stored: Stored) -> Self {
+        Self { type_name: type_name.into(), stored }
+    }
+}
+
+/// Asks how an object looks now.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ReadRequest {
     /// The resource type.
@@ -73,7 +128,7 @@ impl ReadRequest {
 }
 
 /// Asks what an object would become.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct PlanRequest {
     /// The resource type.
@@ -111,7 +166,7 @@ impl PlanRequest {
 }
 
 /// Asks for a planned change to be made.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ApplyRequest {
     /// The resource type.
@@ -134,7 +189,7 @@ impl ApplyRequest {
 }
 
 /// How the user named an object to import.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum ImportTarget {
     /// By a string whose form the provider defines.
@@ -163,7 +218,7 @@ impl ImportRequest {
 }
 
 /// Asks for an object of another resource type to be taken over.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct MoveRequest {
     /// The resource type that takes the object.
@@ -200,7 +255,7 @@ impl MoveRequest {
 }
 
 /// Asks for a data source to be read, or an ephemeral resource to be opened.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct ConfigRequest {
     /// The type.
@@ -217,5 +272,56 @@ impl ConfigRequest {
     /// A request with no `provider_meta` that allows no deferral.
     pub fn new(type_name: impl Into<String>, config: Value) -> Self {
         Self { type_name: type_name.into(), config, provider_meta: None, deferral_allowed: false }
+    }
+}
+
+/// Asks for a configuration that would give an imported object.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct GenerateRequest {
+    /// The resource type.
+    pub type_name: String,
+    /// The object's attributes.
+    pub state: Value,
+}
+
+impl GenerateRequest {
+    /// A request about `state`.
+    pub fn new(type_name: impl Into<String>, state: Value) -> Self {
+        Self { type_name: type_name.into(), state }
+    }
+}
+
+/// Asks for an ephemeral resource to be renewed or closed.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct LeaseRequest {
+    /// The ephemeral resource type.
+    pub type_name: String,
+    /// The private bytes of its latest lease.
+    pub private: Vec<u8>,
+}
+
+impl LeaseRequest {
+    /// A request about the lease that has these `private` bytes.
+    pub fn new(type_name: impl Into<String>, private: Vec<u8>) -> Self {
+        Self { type_name: type_name.into(), private }
+    }
+}
+
+/// Asks for the result of a provider-defined function.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct CallRequest {
+    /// The function's name, without the provider's.
+    pub name: String,
+    /// The arguments, with the variadic ones flattened.
+    pub arguments: Vec<Value>,
+}
+
+impl CallRequest {
+    /// A call with these `arguments`.
+    pub fn new(name: impl Into<String>, arguments: Vec<Value>) -> Self {
+        Self { name: name.into(), arguments }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, io::ErrorKind, process::ExitCode};
 
-use ferrosol_sdk::{Attr, Config, Context, Model, Plan, Provider, Registry, Resource, Result, State};
+use ferrosol_sdk::{Attr, Config, Context, Model, Plan, Provider, Registry, Resource, Result, Setup, State};
 
 pub struct Notes;
 
@@ -14,7 +14,7 @@ impl Provider for Notes {
         registry.resource::<File>();
     }
 
-    async fn configure(_: Config<()>) -> Result<Self> {
+    async fn configure(_: &mut Setup, _: Config<()>) -> Result<Self> {
         Ok(Self)
     }
 }
@@ -47,7 +47,10 @@ impl Resource for File {
     }
 
     async fn delete(_: &mut Context<Notes>, state: State<Self>) -> Result {
-        Ok(fs::remove_file(state.path.get()?)?)
+        match fs::remove_file(state.path.get()?) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => Ok(removed?),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ferrosol_sdk::{
     Arguments, Attr, Config, Context, DataSource, Ephemeral, Error, Function, FunctionError, Model, Moved, OldState,
-    Plan, Provider, Registry, Resource, Result, State, validators,
+    Plan, Provider, Registry, Resource, Result, Setup, State, validators,
 };
 
 pub struct Tour;
@@ -19,7 +19,7 @@ impl Provider for Tour {
         registry.resource::<User>().data_source::<Greeting>().ephemeral::<Token>().function::<Join>();
     }
 
-    async fn configure(_: Config<()>) -> Result<Self> {
+    async fn configure(_: &mut Setup, _: Config<()>) -> Result<Self> {
         Ok(Self)
     }
 }

@@ -5,6 +5,9 @@ use std::ops::{Deref, DerefMut};
 use crate::{Error, Result};
 
 /// The value of one attribute. Unset, unknown and zero (`""`, `0`, `false`, `[]`) are three different things.
+///
+/// It does not know whether its field is sensitive, so its `Debug` shows the value. That of a
+/// [`Config`](crate::Config), [`Plan`](crate::Plan) or [`State`](crate::State) hides secrets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Attr<T> {
     /// Not set.
@@ -96,8 +99,18 @@ impl From<&str> for Attr<String> {
 }
 
 /// A set. Its elements arrive in canonical order, and the order in which they are returned does not matter.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct Set<T>(pub Vec<T>);
+
+/// Neither order nor repetition counts.
+impl<T: PartialEq> PartialEq for Set<T> {
+    fn eq(&self, other: &Self) -> bool {
+        let covers = |a: &Self, b: &Self| b.iter().all(|element| a.contains(element));
+        self.0 == other.0 || covers(self, other) && covers(other, self)
+    }
+}
+
+impl<T: Eq> Eq for Set<T> {}
 
 impl<T> Default for Set<T> {
     fn default() -> Self {
@@ -122,6 +135,15 @@ impl<T> DerefMut for Set<T> {
 impl<T> FromIterator<T> for Set<T> {
     fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
         Self(elements.into_iter().collect())
+    }
+}
+
+impl<T> IntoIterator for Set<T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 

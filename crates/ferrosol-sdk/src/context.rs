@@ -1,5 +1,6 @@
 //! What a provider's code has at hand during one call.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -9,8 +10,26 @@ use tokio::sync::watch;
 
 use crate::{Error, Model, Private, Result};
 
-/// The configured provider, and the means of one call.
+/// What [`Provider::configure`](crate::Provider::configure) has at hand.
 #[derive(Debug)]
+pub struct Setup {
+    pub(crate) engine_version: String,
+    pub(crate) diagnostics: Diagnostics,
+}
+
+impl Setup {
+    /// The version that the engine reports, as for a `User-Agent`. Ferrosol gives the Terraform version that it reads.
+    pub fn engine_version(&self) -> &str {
+        &self.engine_version
+    }
+
+    /// Shows a warning to the user.
+    pub fn warn(&mut self, summary: impl Into<String>, detail: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::warning(summary, detail));
+    }
+}
+
+/// The configured provider, and the means of one call.
 pub struct Context<P> {
     provider: Arc<P>,
     stop: watch::Receiver<bool>,
@@ -25,9 +44,10 @@ impl<P> Context<P> {
         Self { provider, stop, private, diagnostics: Vec::new(), checkpoint: None, renew_at: None }
     }
 
-    /// What [`Provider::configure`](crate::Provider::configure) returned.
-    pub fn provider(&self) -> &P {
-        &self.provider
+    /// What [`Provider::configure`](crate::Provider::configure) returned. It does not borrow the context, which
+    /// stays free for a [`checkpoint`](Self::checkpoint) between two requests.
+    pub fn provider(&self) -> Arc<P> {
+        Arc::clone(&self.provider)
     }
 
     /// The private state of the resource or ephemeral resource. Changes to it are kept.
@@ -65,5 +85,12 @@ impl<P> Context<P> {
             Ok(_) = stop.wait_for(|stopped| *stopped) => Err(Error::new("Interrupted").detail("The run was stopped.")),
             result = work => Ok(result),
         }
+    }
+}
+
+/// The provider holds credentials, and a checkpoint may hold secrets.
+impl<P> fmt::Debug for Context<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("private", &self.private).finish_non_exhaustive()
     }
 }

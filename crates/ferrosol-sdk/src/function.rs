@@ -5,7 +5,7 @@ use ferrosol_value::{Type, Value};
 
 use crate::Typed;
 
-/// A struct whose fields, in order, are the parameters of a function. Derive it.
+/// A struct whose fields, in order, are the parameters of a function. It can only be derived.
 ///
 /// A parameter takes null if its type does (`Option`, `Attr`), and unknown if it is an `Attr`. The last
 /// field may be a `Vec` with `#[field(variadic)]`, and any may have `#[field(validate = ...)]`.

@@ -78,11 +78,11 @@ pub mod validators;
 mod views;
 
 pub use attr::{Attr, Set};
-pub use context::Context;
+pub use context::{Context, Setup};
 pub use error::{Error, Result};
 pub use ferrosol_provider::{Diagnostic, Diagnostics, FunctionError};
 pub use ferrosol_sdk_derive::{Arguments, Model};
-pub use ferrosol_value::{Number, Path, Type, Value};
+pub use ferrosol_value::{Number, Path, PathStep, Type, Value, View};
 pub use function::{Arguments, Function};
 pub use host::{Registry, instance};
 pub use private::Private;

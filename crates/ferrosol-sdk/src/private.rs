@@ -1,6 +1,7 @@
 //! Data that the engine keeps for the provider.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -12,7 +13,7 @@ use crate::{Error, Result};
 /// Values that are stored with an object and that the user does not see in plans or configuration.
 ///
 /// The format is that of providers written with Go's framework, so a rewrite in Rust keeps their data.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Private(BTreeMap<String, String>);
 
 impl Private {
@@ -40,6 +41,10 @@ impl Private {
         self.0.remove(key);
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn store(&mut self, key: &str, value: &impl Serialize) -> Result {
         self.0.insert(key.to_owned(), STANDARD.encode(serde_json::to_vec(value)?));
         Ok(())
@@ -51,6 +56,13 @@ impl Private {
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        if self.0.is_empty() { Vec::new() } else { serde_json::to_vec(&self.0).unwrap_or_default() }
+        if self.is_empty() { Vec::new() } else { serde_json::to_vec(&self.0).unwrap_or_default() }
+    }
+}
+
+/// Shows the keys alone.
+impl fmt::Debug for Private {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
     }
 }

@@ -2,7 +2,7 @@
 
 use ferrosol_provider::Diagnostics;
 
-use crate::{Config, Context, Error, Model, Moved, OldState, Plan, Planning, Registry, Result, State};
+use crate::{Config, Context, Error, Model, Moved, OldState, Plan, Planning, Registry, Result, Setup, State};
 
 /// A provider: the value that all its resources share once it is configured, such as an API client.
 pub trait Provider: Sized + Send + Sync + 'static {
@@ -19,7 +19,7 @@ pub trait Provider: Sized + Send + Sync + 'static {
     fn validate(_settings: &Config<Self::Settings>, _diagnostics: &mut Diagnostics) {}
 
     /// Makes the provider. During a plan a setting is unknown if it depends on what is yet to be created.
-    fn configure(settings: Config<Self::Settings>) -> impl Future<Output = Result<Self>> + Send;
+    fn configure(setup: &mut Setup, settings: Config<Self::Settings>) -> impl Future<Output = Result<Self>> + Send;
 }
 
 /// A managed resource type.

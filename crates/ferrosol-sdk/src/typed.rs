@@ -37,7 +37,7 @@ pub trait Typed: Sized + Send + Sync + 'static {
     }
 }
 
-/// A struct that is a schema. Derive it: the crate's documentation lists the options of its fields.
+/// A struct that is a schema. It can only be derived: the crate's documentation lists the options of its fields.
 pub trait Model: Typed {
     #[doc(hidden)]
     fn shape() -> Shape;

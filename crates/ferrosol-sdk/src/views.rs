@@ -1,7 +1,9 @@
 //! The three views of an object. Each has a type of its own, so that one cannot be passed for another.
 
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+use ferrosol_change::{sensitive_paths, write_only_paths};
 use ferrosol_provider::{RawState, Stored};
 use ferrosol_value::{Path, Type, Value, json};
 
@@ -10,7 +12,7 @@ use crate::{Attr, Error, Model, Result, Typed};
 macro_rules! views {
     ($($(#[$doc:meta])* $view:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug)]
+        #[derive(Clone)]
         pub struct $view<M> {
             model: M,
             raw: Value,
@@ -30,6 +32,13 @@ macro_rules! views {
             /// The model, to change and return.
             pub fn into_inner(self) -> M {
                 self.model
+            }
+        }
+
+        /// Hides sensitive and write-only attributes.
+        impl<M: Model> fmt::Debug for $view<M> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($view)).field(&with_secrets_marked(&self.model)).finish()
             }
         }
 
@@ -54,6 +63,11 @@ views! {
     State;
 }
 
+fn with_secrets_marked<M: Model>(model: &M) -> Value {
+    let (block, value) = (M::shape().block(), model.to_value());
+    value.with_sensitive_paths(&[sensitive_paths(&block, &value), write_only_paths(&block, &value)].concat())
+}
+
 impl<M> DerefMut for Plan<M> {
     fn deref_mut(&mut self) -> &mut M {
         &mut self.model
@@ -70,31 +84,22 @@ impl<M: Model> Plan<M> {
 /// `raw` with what differs between `before` and `after`. A Rust type may know less than the value it
 /// was read from, such as which elements of a list are unknown, and that must not be lost.
 pub(crate) fn patched(raw: &Value, before: &Value, after: &Value) -> Value {
-    let by_position = !matches!(raw.ty(), Type::Set(_) | Type::Map(_));
-    match (raw.members(), before.members(), after.members()) {
-        _ if before == after => raw.clone(),
-        (raws @ [_, ..], befores, afters)
-            if by_position
-                && raws.len() == afters.len()
-                && before.ty() == after.ty()
-                && raws.len() == befores.len() =>
-        {
-            raw.with_members(
-                raws.iter()
-                    .zip(befores)
-                    .zip(afters)
-                    .map(|((raw, before), after)| patched(raw, before, after))
-                    .collect(),
-            )
-        }
-        _ => after.clone(),
+    if before == after {
+        return raw.clone();
     }
+    let (raws, befores, afters) = (raw.members(), before.members(), after.members());
+    let by_position = !raws.is_empty() && !matches!(raw.ty(), Type::Set(_) | Type::Map(_));
+    if !by_position || before.ty() != after.ty() || raws.len() != befores.len() || raws.len() != afters.len() {
+        return after.clone();
+    }
+    let members = raws.iter().zip(befores).zip(afters).map(|((raw, before), after)| patched(raw, before, after));
+    raw.with_members(members.collect())
 }
 
 /// One attribute during a plan, as a plan modifier sees it.
 ///
 /// A modifier may run several times for one plan, so it must do nothing but edit this.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Change<T> {
     /// What the user wrote.
@@ -110,8 +115,18 @@ pub struct Change<T> {
     pub requires_replace: bool,
 }
 
+/// Shows no value, as the attribute may be sensitive.
+impl<T> fmt::Debug for Change<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { is_new, requires_replace, .. } = self;
+        f.debug_struct("Change")
+            .field("is_new", is_new)
+            .field("requires_replace", requires_replace)
+            .finish_non_exhaustive()
+    }
+}
+
 /// A whole resource during a plan, as [`Resource::modify_plan`](crate::Resource::modify_plan) sees it.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Planning<M> {
     /// What the user wrote.
@@ -124,8 +139,19 @@ pub struct Planning<M> {
     pub requires_replace: Vec<Path>,
 }
 
+impl<M: Model> fmt::Debug for Planning<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Planning")
+            .field("config", &self.config)
+            .field("state", &self.state)
+            .field("plan", &self.plan)
+            .field("requires_replace", &self.requires_replace)
+            .finish()
+    }
+}
+
 /// An object or identity that was stored under another schema.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct OldState {
     version: u64,
     json: Vec<u8>,
@@ -135,7 +161,7 @@ impl OldState {
     pub(crate) fn new(stored: Stored) -> Result<Self> {
         match stored.raw {
             RawState::Json(json) => Ok(Self { version: stored.version, json }),
-            RawState::Flat(_) => Err(Error::new("Unsupported state format")
+            _ => Err(Error::new("Unsupported state format")
                 .detail("The object is stored as Terraform 0.11 wrote it. Refresh it with an older provider first.")),
         }
     }
@@ -160,6 +186,13 @@ impl OldState {
             Error::new("Invalid stored object")
                 .detail(format!("It does not fit schema version {}: {error}.", self.version))
         })
+    }
+}
+
+/// Shows no attribute, as nothing says which are sensitive.
+impl fmt::Debug for OldState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OldState").field("version", &self.version).finish_non_exhaustive()
     }
 }
 

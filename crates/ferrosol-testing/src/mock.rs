@@ -8,8 +8,8 @@ use ferrosol_change::{ProviderSchema, Schema, SchemaKind, null_write_only, unkno
 use ferrosol_hcl::Span;
 use ferrosol_model::addr::Mode;
 use ferrosol_provider::{
-    Applied, ApplyRequest, ConfigRequest, Diagnostic, Diagnostics, FunctionError, ImportRequest, Imported, Object,
-    Opened, PlanRequest, Planned, Provider, Read, Reply,
+    Applied, ApplyRequest, CallRequest, ConfigRequest, Diagnostic, Diagnostics, FunctionError, ImportRequest, Imported,
+    Object, Opened, PlanRequest, Planned, Provider, Read, Reply, ValidateRequest,
 };
 use ferrosol_value::Value;
 
@@ -76,8 +76,8 @@ impl Provider for MockProvider {
         self.real.schema().await
     }
 
-    async fn validate(&self, kind: SchemaKind, type_name: &str, config: Value) -> Diagnostics {
-        self.real.validate(kind, type_name, config).await
+    async fn validate(&self, request: ValidateRequest) -> Diagnostics {
+        self.real.validate(request).await
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
@@ -119,7 +119,7 @@ impl Provider for MockProvider {
         self.filled(Mode::Ephemeral, &request.type_name, &request.config, Seed::random()).await.map(Opened::new).into()
     }
 
-    async fn call_function(&self, name: &str, arguments: Vec<Value>) -> Result<Value, FunctionError> {
-        self.real.call_function(name, arguments).await
+    async fn call_function(&self, request: CallRequest) -> Result<Value, FunctionError> {
+        self.real.call_function(request).await
     }
 }

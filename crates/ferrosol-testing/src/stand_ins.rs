@@ -9,7 +9,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics, Severity, Span};
 use ferrosol_lang::{Config, Name, ProviderBlock, ProviderConfiguration, ROOT};
 use ferrosol_model::addr::{AbsInstance, ModuleInstance, ModulePath, ProviderConfig, ProviderSource, Target};
 use ferrosol_model::state::TERRAFORM_VERSION;
-use ferrosol_provider::{ConfigureRequest, Provider};
+use ferrosol_provider::{ConfigureRequest, Provider, ValidateProviderRequest};
 use ferrosol_value::Value;
 
 use crate::Host;
@@ -146,7 +146,8 @@ impl<H: Host> Builder<'_, H> {
         };
         let schema = self.host.block_on(provider.schema())?.into_result().map_err(placed)?;
         let config = block.body.evaluate(&schema.provider.block, self.scope)?.unmarked_deep();
-        placed(self.host.block_on(provider.validate_provider(config.clone()))?).into_result(())?;
+        let request = ValidateProviderRequest::new(config.clone());
+        placed(self.host.block_on(provider.validate_provider(request))?).into_result(())?;
         let request = ConfigureRequest::new(TERRAFORM_VERSION, config);
         placed(self.host.block_on(provider.configure(request))?).into_result(provider)
     }

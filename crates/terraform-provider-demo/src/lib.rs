@@ -7,7 +7,7 @@ mod pod;
 mod remote;
 mod ticket;
 
-use ferrosol_sdk::{Attr, Config, Error, Model, Provider, Registry, Result};
+use ferrosol_sdk::{Attr, Config, Error, Model, Provider, Registry, Result, Setup};
 
 pub use firewall::Firewall;
 pub use pod::Pod;
@@ -36,7 +36,7 @@ impl Provider for Demo {
         registry.resource::<Ticket>().resource::<Firewall>().resource::<Pod>();
     }
 
-    async fn configure(settings: Config<Settings>) -> Result<Self> {
+    async fn configure(_: &mut Setup, settings: Config<Settings>) -> Result<Self> {
         let remote = match &settings.folder {
             Attr::Known(folder) => Some(Remote::new(folder)),
             Attr::Null => Some(Remote::new(".demo")),

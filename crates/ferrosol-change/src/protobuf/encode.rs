@@ -12,6 +12,7 @@ use crate::{
 
 impl ProviderSchema {
     /// The response messages of `GetProviderSchema` and `GetResourceIdentitySchemas`, in protocol 6.
+    #[doc(hidden)]
     pub fn to_protobuf(&self) -> (Vec<u8>, Vec<u8>) {
         let types = |kind| self.all(kind).map(|(name, of)| (name.to_owned(), bytes(&schema(of))));
         let Capabilities { plan_destroy, schema_optional, move_state, generate_config } = self.capabilities;

@@ -10,7 +10,7 @@ use ferrosol_change::{Block, Breach, write_only_paths};
 use ferrosol_hcl::{Diagnostic, Diagnostics, Span};
 use ferrosol_lang::decl::Resource;
 use ferrosol_model::addr::{AbsInstance, DeposedKey, Mode, ProviderConfig};
-use ferrosol_provider::{Provider, ProviderSchema, Reply, Schema};
+use ferrosol_provider::{Provider, ProviderSchema, Reply, Schema, ValidateRequest};
 use ferrosol_value::{Path, Value};
 
 pub use self::diff::{Diff, Replacement};
@@ -131,7 +131,7 @@ impl<'a> Instance<'a> {
     /// Has the provider check the configuration as it is written.
     pub async fn validate(&self, config: &Value) -> Result<(), Diagnostics> {
         let kind = kind_of(self.address.resource.mode);
-        let said = self.provider.validate(kind, self.type_name(), config.unmarked_deep()).await;
+        let said = self.provider.validate(ValidateRequest::new(kind, self.type_name(), config.unmarked_deep())).await;
         self.heard(&said, &[config]).into_result(())
     }
 

@@ -3,7 +3,7 @@
 use ferrosol_change::{check_compatible, planned_data};
 use ferrosol_hcl::Diagnostics;
 use ferrosol_model::state::Object;
-use ferrosol_provider::{ConfigRequest, Deferred, Lease};
+use ferrosol_provider::{ConfigRequest, Deferred, Lease, LeaseRequest};
 use ferrosol_value::Value;
 
 use super::{Instance, describe};
@@ -48,7 +48,7 @@ impl Instance<'_> {
             return Ok(None);
         }
         if let Err(errors) = self.check_result(&opened.value) {
-            let said = self.provider.close_ephemeral(self.type_name(), opened.lease.private).await;
+            let said = self.provider.close_ephemeral(LeaseRequest::new(self.type_name(), opened.lease.private)).await;
             return Err(errors.into_iter().chain(self.heard(&said, &[config])).collect());
         }
         Ok(Some((self.mark(&opened.value, &config.sensitive_paths()), opened.lease)))

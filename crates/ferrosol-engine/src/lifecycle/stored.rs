@@ -8,7 +8,9 @@ use ferrosol_model::addr::{AbsInstance, ProviderSource};
 use ferrosol_model::plan::Importing;
 use ferrosol_model::state::{Attributes, Object};
 use ferrosol_provider as provider;
-use ferrosol_provider::{Deferred, ImportRequest, ImportTarget, MoveRequest, RawState, ReadRequest, Schema, Stored};
+use ferrosol_provider::{
+    Deferred, ImportRequest, ImportTarget, MoveRequest, RawState, ReadRequest, Schema, Stored, UpgradeRequest,
+};
 use ferrosol_value::{Path, Value};
 
 use super::Instance;
@@ -86,7 +88,8 @@ impl Instance<'_> {
         {
             *json = stripped;
         }
-        let value = self.accept(self.provider.upgrade_state(self.type_name(), stored).await, &[])?;
+        let value =
+            self.accept(self.provider.upgrade_state(UpgradeRequest::new(self.type_name(), stored)).await, &[])?;
         self.check_returned(&value)?;
         if value.is_null() {
             return Err(self.provider_fault("Provider produced invalid object", "The upgraded object is null.").into());
@@ -105,7 +108,7 @@ impl Instance<'_> {
             return Ok(Some(identity));
         }
         let stored = self.raw(object.identity_schema_version, identity)?;
-        self.accept(self.provider.upgrade_identity(self.type_name(), stored).await, &[]).map(Some)
+        self.accept(self.provider.upgrade_identity(UpgradeRequest::new(self.type_name(), stored)).await, &[]).map(Some)
     }
 
     fn check_not_newer(&self, stored: u64, current: u64) -> Result<(), Diagnostic> {

@@ -75,7 +75,8 @@ impl Planner {
         let value = marked(instance.schema, &object);
         let suggested = match instance.provider_schema.capabilities.generate_config {
             true => {
-                let reply = instance.provider.generate_config(instance.type_name(), value_of(&object).clone()).await;
+                let request = ferrosol_provider::GenerateRequest::new(instance.type_name(), value_of(&object).clone());
+                let reply = instance.provider.generate_config(request).await;
                 instance.mark(&instance.accept(reply, &[&value])?, &[])
             }
             false => value.clone(),

@@ -7,7 +7,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::decl::ProviderBlock;
 use ferrosol_model::addr::{AbsInstance, InstanceKey};
 use ferrosol_model::state::TERRAFORM_VERSION;
-use ferrosol_provider::{ConfigureRequest, Provider, Schema};
+use ferrosol_provider::{ConfigureRequest, Provider, Schema, ValidateProviderRequest};
 use ferrosol_value::{Type, Value};
 use futures_util::future::join_all;
 
@@ -41,7 +41,8 @@ impl Walk {
         }
         let config = self.ok(self.provider_config(node, &Repeat::UNKNOWN))?;
         let provider = self.ok(self.providers.unconfigured(&node.address.source))?;
-        self.heard_from_provider(node, &config, provider.validate_provider(config.unmarked_deep()).await)
+        let request = ValidateProviderRequest::new(config.unmarked_deep());
+        self.heard_from_provider(node, &config, provider.validate_provider(request).await)
     }
 
     pub async fn configure_provider(&self, index: usize) -> Outcome {
@@ -68,7 +69,8 @@ impl Walk {
         }
         let config = self.ok(self.provider_config(node, repeat))?;
         let provider = self.ok(self.providers.claim(&node.address.source))?;
-        self.heard_from_provider(node, &config, provider.validate_provider(config.unmarked_deep()).await)?;
+        let request = ValidateProviderRequest::new(config.unmarked_deep());
+        self.heard_from_provider(node, &config, provider.validate_provider(request).await)?;
         let mut request = ConfigureRequest::new(TERRAFORM_VERSION, config.unmarked_deep());
         request.deferral_allowed = self.allows_deferral;
         self.heard_from_provider(node, &config, provider.configure(request).await)?;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use ferrosol_hcl::{Diagnostics, Span};
 use ferrosol_model::addr::{AbsInstance, ProviderSource};
-use ferrosol_provider::Provider;
+use ferrosol_provider::{LeaseRequest, Provider};
 use ferrosol_value::Value;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
@@ -85,7 +85,7 @@ impl Walk {
 
 impl Keeper {
     async fn keep(self, mut lease: ferrosol_provider::Lease, mut closing: oneshot::Receiver<()>) -> Diagnostics {
-        let type_name = &self.address.resource.type_name;
+        let type_name = &*self.address.resource.type_name;
         let mut said = Vec::new();
         while let Some(due) = lease.renew_at.take() {
             tokio::select! {
@@ -94,7 +94,7 @@ impl Keeper {
                 () = tokio::time::sleep(due.duration_since(SystemTime::now()).unwrap_or_default()) => {}
             }
             let timer = self.start(Activity::Renew);
-            let reply = self.provider.renew_ephemeral(type_name, lease.private.clone()).await;
+            let reply = self.provider.renew_ephemeral(LeaseRequest::new(type_name, lease.private.clone())).await;
             timer.finish(None, reply.has_errors());
             if let Some(renewed) = reply.value.clone().filter(|_| !reply.has_errors()) {
                 lease = renewed;
@@ -105,7 +105,7 @@ impl Keeper {
             _ = closing.await;
         }
         let timer = self.start(Activity::Close);
-        let on_closing = self.provider.close_ephemeral(type_name, lease.private).await;
+        let on_closing = self.provider.close_ephemeral(LeaseRequest::new(type_name, lease.private)).await;
         timer.finish(None, on_closing.iter().any(ferrosol_provider::Diagnostic::is_error));
 
         let [config, result] = &self.secrets;

@@ -2,7 +2,7 @@
 
 use ferrosol_eval::{CallError, Subject};
 use ferrosol_lang::ModuleId;
-use ferrosol_provider::FunctionSchema;
+use ferrosol_provider::{CallRequest, FunctionSchema};
 use ferrosol_value::Value;
 
 use super::Walk;
@@ -28,7 +28,7 @@ impl Walk {
 
         let Some(arguments) = prepare(schema, arguments)? else { return Ok(Value::unknown(schema.returns.clone())) };
         // The evaluator is synchronous, so this thread leaves the runtime while it waits.
-        let call = || self.runtime.block_on(provider.call_function(name, arguments));
+        let call = || self.runtime.block_on(provider.call_function(CallRequest::new(name, arguments)));
         tokio::task::block_in_place(call)
             .map_err(|error| CallError { argument: error.argument, message: error.message })
     }

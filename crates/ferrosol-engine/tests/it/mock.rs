@@ -150,12 +150,12 @@ impl Provider for Mock {
         Reply::ok(Arc::new(schema))
     }
 
-    async fn validate_provider(&self, config: Value) -> Diagnostics {
+    async fn validate_provider(&self, ValidateProviderRequest { config, .. }: ValidateProviderRequest) -> Diagnostics {
         self.log("validate_provider", &config);
         Vec::new()
     }
 
-    async fn validate(&self, _: SchemaKind, _: &str, config: Value) -> Diagnostics {
+    async fn validate(&self, ValidateRequest { config, .. }: ValidateRequest) -> Diagnostics {
         self.log("validate", &config);
         let refused = ["name", "size"].into_iter().filter(|name| text(&config, name).starts_with("invalid"));
         let error = |name| Diagnostic::error("Bad value", format!("got {:?}", text(&config, name)));
@@ -168,7 +168,7 @@ impl Provider for Mock {
         Vec::new()
     }
 
-    async fn upgrade_state(&self, type_name: &str, stored: Stored) -> Reply<Value> {
+    async fn upgrade_state(&self, UpgradeRequest { type_name, stored, .. }: UpgradeRequest) -> Reply<Value> {
         self.log("upgrade", &Value::NULL);
         let RawState::Json(json) = &stored.raw else { panic!("a flat map") };
         let block = if type_name == "mock_thing" { thing() } else { legacy() };
@@ -223,12 +223,12 @@ impl Provider for Mock {
         overridden(&self.on_open, &request).unwrap_or_else(usual)
     }
 
-    async fn renew_ephemeral(&self, _: &str, private: Vec<u8>) -> Reply<Lease> {
+    async fn renew_ephemeral(&self, LeaseRequest { private, .. }: LeaseRequest) -> Reply<Lease> {
         self.calls.lock().unwrap().push(format!("renew {}", String::from_utf8_lossy(&private)));
         Reply::ok(Lease::new(b"renewed".to_vec(), None))
     }
 
-    async fn close_ephemeral(&self, _: &str, private: Vec<u8>) -> Diagnostics {
+    async fn close_ephemeral(&self, LeaseRequest { private, .. }: LeaseRequest) -> Diagnostics {
         self.calls.lock().unwrap().push(format!("close {}", String::from_utf8_lossy(&private)).trim().to_owned());
         Vec::new()
     }

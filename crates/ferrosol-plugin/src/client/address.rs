@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use ferrosol_change::Protocol;
 use serde::Deserialize;
 
+use super::output::excerpt;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
     pub protocol: Protocol,
@@ -27,8 +29,7 @@ impl Address {
     pub fn from_handshake(line: &str) -> Result<Self, String> {
         let fields: Vec<&str> = line.trim().split('|').collect();
         let ["1", version, network, address, rest @ ..] = fields.as_slice() else {
-            let start: String = line.chars().take(200).collect();
-            return Err(format!("its first line of output is not a plugin handshake: {start:?}"));
+            return Err(format!("its first line of output is not a plugin handshake: \"{}\"", excerpt(line.trim())));
         };
         if rest.get(1).is_some_and(|certificate| certificate.len() >= SHORTEST_CERTIFICATE) {
             return Err("it insists on TLS, which was not asked for".into());

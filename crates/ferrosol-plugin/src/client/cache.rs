@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ferrosol_change::Protocol;
+use ferrosol_change::{Protocol, ProviderSchema};
 use sha2::{Digest, Sha256};
 
 const FORMAT: &[u8; 18] = b"ferrosol-schemas-1";
@@ -24,6 +24,15 @@ pub struct RawSchemas {
 pub struct CacheEntry {
     folder: PathBuf,
     key: [u8; 32],
+}
+
+/// Whether the provider would give the same schemas in another run.
+///
+/// One that must be asked anyway need not. And the older Go SDK calls a setting required only for as long as no
+/// environment variable supplies it, so a remembered answer would refuse a user who has just set that variable.
+pub fn is_stable(schemas: &ProviderSchema) -> bool {
+    schemas.capabilities.schema_optional
+        && !schemas.provider.block.attributes().values().any(|setting| setting.required)
 }
 
 impl CacheEntry {
@@ -92,6 +101,17 @@ mod tests {
         let (_folder, entry, raw) = sample();
         std::fs::write(entry.path(), include_bytes!("../../tests/fixtures/format-1.schemas")).unwrap();
         assert_eq!(entry.load(), Some(raw));
+    }
+
+    #[test]
+    fn a_required_setting_may_depend_on_the_environment() {
+        for (flag, expected) in [("optional", true), ("required", false)] {
+            let settings = serde_json::json!({"attributes": {"token": {"type": "string", flag: true}}});
+            let json = serde_json::json!({"provider": {"block": settings}}).to_string();
+            let mut schemas = ProviderSchema::from_json(&json).unwrap();
+            schemas.capabilities.schema_optional = true;
+            assert_eq!(is_stable(&schemas), expected);
+        }
     }
 
     #[test]

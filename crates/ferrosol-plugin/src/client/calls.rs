@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use ferrosol_provider::SchemaKind::{DataSource, Ephemeral, Resource};
 use ferrosol_provider::{
-    Applied, ApplyRequest, ConfigRequest, ConfigureRequest, Diagnostic, Diagnostics, FunctionError, ImportRequest,
-    ImportTarget, Imported, Lease, MoveRequest, Object, Opened, PlanRequest, Planned, Provider, ProviderSchema, Read,
-    ReadRequest, Reply, SchemaKind, Stored, async_trait,
+    Applied, ApplyRequest, CallRequest, ConfigRequest, ConfigureRequest, Diagnostic, Diagnostics, FunctionError,
+    GenerateRequest, ImportRequest, ImportTarget, Imported, Lease, LeaseRequest, MoveRequest, Object, Opened,
+    PlanRequest, Planned, Provider, ProviderSchema, Read, ReadRequest, Reply, Stored, UpgradeRequest,
+    ValidateProviderRequest, ValidateRequest, async_trait,
 };
 use ferrosol_value::{Error, Value};
+use prost::Message;
 
 use super::instance::Instance;
+use super::target::Target;
 use crate::wire::{self, Method, convert};
 
 async fn reply<T>(call: impl Future<Output = Result<Reply<T>, Diagnostic>>) -> Reply<T> {
@@ -21,9 +24,20 @@ async fn diagnostics(call: impl Future<Output = Result<Vec<wire::Diagnostic>, Di
     call.await.map_or_else(|error| vec![error], convert::diagnostics)
 }
 
-fn upgrade_request(type_name: &str, stored: Stored) -> wire::UpgradeRequest {
-    let (version, raw) = (convert::version(stored.version), convert::encode_raw(stored.raw));
-    wire::UpgradeRequest { type_name: type_name.to_owned(), version, raw }
+impl Instance {
+    /// States and identities are upgraded by the same request.
+    async fn upgrade<'a, R: Message + Default>(
+        &'a self,
+        method: Method,
+        type_name: &'a str,
+        stored: Stored,
+    ) -> Result<(Target<'a>, R), Diagnostic> {
+        let target = self.target(Resource, type_name).await?;
+        let (version, raw) = (convert::version(stored.version), convert::encode_raw(stored.raw));
+        let request = wire::UpgradeRequest { type_name: type_name.to_owned(), version, raw };
+        let reply = target.connection.call(method, request).await?;
+        Ok((target, reply))
+    }
 }
 
 #[async_trait]
@@ -32,7 +46,8 @@ impl Provider for Instance {
         self.schemas().await.map_or_else(|failure| failure, Clone::clone)
     }
 
-    async fn validate_provider(&self, config: Value) -> Diagnostics {
+    async fn validate_provider(&self, request: ValidateProviderRequest) -> Diagnostics {
+        let config = request.config;
         let ask = diagnostics(async {
             let target = self.itself().await?;
             let request = wire::ValidateProviderRequest { config: target.value(&config)? };
@@ -42,11 +57,15 @@ impl Provider for Instance {
         self.plugin.verdicts.of(&config, ask).await
     }
 
-    async fn validate(&self, kind: SchemaKind, type_name: &str, config: Value) -> Diagnostics {
+    async fn validate(&self, request: ValidateRequest) -> Diagnostics {
+        let ValidateRequest { kind, type_name, config, write_only_allowed, .. } = &request;
         diagnostics(async {
-            let target = self.target(kind, type_name).await?;
+            let target = self.target(*kind, type_name).await?;
+            let capabilities = target
+                .capabilities(false, true)
+                .map(|usual| wire::ClientCapabilities { write_only_allowed: *write_only_allowed, ..usual });
             let (method, capabilities) = match kind {
-                Resource => (Method::ValidateResourceConfig, target.capabilities(false, true)),
+                Resource => (Method::ValidateResourceConfig, capabilities),
                 DataSource => (Method::ValidateDataResourceConfig, None),
                 Ephemeral => (Method::ValidateEphemeralResourceConfig, None),
                 _ => {
@@ -55,7 +74,7 @@ impl Provider for Instance {
                 }
             };
             let request =
-                wire::ConfigRequest { type_name: type_name.to_owned(), config: target.value(&config)?, capabilities };
+                wire::ConfigRequest { type_name: type_name.clone(), config: target.value(config)?, capabilities };
             Ok(target.connection.call::<wire::DiagnosticsAt1>(method, request).await?.diagnostics)
         })
         .await
@@ -74,21 +93,19 @@ impl Provider for Instance {
         .await
     }
 
-    async fn upgrade_state(&self, type_name: &str, stored: Stored) -> Reply<Value> {
+    async fn upgrade_state(&self, request: UpgradeRequest) -> Reply<Value> {
         reply(async {
-            let target = self.target(Resource, type_name).await?;
-            let request = upgrade_request(type_name, stored);
-            let reply: wire::ValueReply = target.connection.call(Method::UpgradeResourceState, request).await?;
+            let (target, reply): (_, wire::ValueReply) =
+                self.upgrade(Method::UpgradeResourceState, &request.type_name, request.stored).await?;
             Ok(target.reply(target.decode(reply.value), reply.diagnostics))
         })
         .await
     }
 
-    async fn upgrade_identity(&self, type_name: &str, stored: Stored) -> Reply<Value> {
+    async fn upgrade_identity(&self, request: UpgradeRequest) -> Reply<Value> {
         reply(async {
-            let target = self.target(Resource, type_name).await?;
-            let request = upgrade_request(type_name, stored);
-            let reply: wire::IdentityReply = target.connection.call(Method::UpgradeResourceIdentity, request).await?;
+            let (target, reply): (_, wire::IdentityReply) =
+                self.upgrade(Method::UpgradeResourceIdentity, &request.type_name, request.stored).await?;
             let identity = convert::decode_identity(reply.identity, target.schema);
             Ok(target.reply(identity.map(|identity| identity.unwrap_or(Value::NULL)), reply.diagnostics))
         })
@@ -219,12 +236,12 @@ impl Provider for Instance {
         .await
     }
 
-    async fn generate_config(&self, type_name: &str, state: Value) -> Reply<Value> {
+    async fn generate_config(&self, request: GenerateRequest) -> Reply<Value> {
         reply(async {
-            let target = self.target(Resource, type_name).await?;
+            let target = self.target(Resource, &request.type_name).await?;
             let request = wire::ConfigRequest {
-                type_name: type_name.to_owned(),
-                config: target.value(&state)?,
+                type_name: request.type_name.clone(),
+                config: target.value(&request.state)?,
                 capabilities: None,
             };
             let reply: wire::ValueReply = target.connection.call(Method::GenerateResourceConfig, request).await?;
@@ -273,29 +290,30 @@ impl Provider for Instance {
         .await
     }
 
-    async fn renew_ephemeral(&self, type_name: &str, private: Vec<u8>) -> Reply<Lease> {
+    async fn renew_ephemeral(&self, request: LeaseRequest) -> Reply<Lease> {
         reply(async {
-            let target = self.target(Ephemeral, type_name).await?;
-            let request = wire::LeaseRequest { type_name: type_name.to_owned(), private };
+            let target = self.target(Ephemeral, &request.type_name).await?;
+            let request = wire::LeaseRequest { type_name: request.type_name.clone(), private: request.private };
             let reply: wire::RenewReply = target.connection.call(Method::RenewEphemeralResource, request).await?;
             Ok(target.reply(Ok(Lease::new(reply.private, convert::time(reply.renew_at))), reply.diagnostics))
         })
         .await
     }
 
-    async fn close_ephemeral(&self, type_name: &str, private: Vec<u8>) -> Diagnostics {
+    async fn close_ephemeral(&self, request: LeaseRequest) -> Diagnostics {
         diagnostics(async {
             let (connection, _) = self.ready().await?;
-            let request = wire::LeaseRequest { type_name: type_name.to_owned(), private };
+            let request = wire::LeaseRequest { type_name: request.type_name, private: request.private };
             Ok(connection.call::<wire::DiagnosticsAt1>(Method::CloseEphemeralResource, request).await?.diagnostics)
         })
         .await
     }
 
-    async fn call_function(&self, name: &str, arguments: Vec<Value>) -> Result<Value, FunctionError> {
+    async fn call_function(&self, request: CallRequest) -> Result<Value, FunctionError> {
+        let CallRequest { name, arguments, .. } = request;
         let failed = |diagnostic: Diagnostic| FunctionError::new(diagnostic.to_string());
         let (connection, schemas) = self.ready().await.map_err(failed)?;
-        let function = schemas.functions.get(name);
+        let function = schemas.functions.get(&name);
         let function = function.ok_or_else(|| FunctionError::new(format!("the provider has no function {name:?}")))?;
         let argument = |(position, argument): (usize, &Value)| {
             let parameter = function.parameter(position).ok_or_else(|| Error::new("there are too many arguments"));
@@ -305,7 +323,7 @@ impl Provider for Instance {
                 .map_err(|error| FunctionError::in_argument(position, error.to_string()))
         };
         let arguments = arguments.iter().enumerate().map(argument).collect::<Result<_, _>>()?;
-        let request = wire::CallRequest { name: name.to_owned(), arguments };
+        let request = wire::CallRequest { name, arguments };
         let reply: wire::CallReply = connection.call(Method::CallFunction, request).await.map_err(failed)?;
         if let Some(wire::FunctionError { text, argument }) = reply.error {
             let mut error = FunctionError::new(text);

@@ -60,6 +60,7 @@ impl Connection {
         };
         match connected {
             Ok((protocol, channel)) => {
+                output.start_serving();
                 tokio::spawn(drain_prints(channel.clone(), output));
                 Ok(Self { protocol, name: name.to_owned(), channel, process: Some(process), leave_running: false })
             }

@@ -6,7 +6,7 @@ use ferrosol_provider::{Diagnostic, ProviderSchema, Reply};
 use prost::bytes::Bytes;
 use tokio::sync::{OnceCell, watch};
 
-use super::cache::RawSchemas;
+use super::cache::{RawSchemas, is_stable};
 use super::connection::{Connection, PROVIDER_BUG};
 use super::{Origin, Plugin};
 use crate::wire::{self, Method, convert};
@@ -115,9 +115,9 @@ impl Instance {
             let detail = format!("The schema of {} cannot be used: {error}. {PROVIDER_BUG}", self.name());
             Diagnostic::error("Provider has an invalid schema", detail)
         })?;
-        // A provider that must be asked anyway may answer differently each time, and a hit would lose a warning.
+        // A hit would lose a warning.
         if let Some(entry) = &self.plugin.cache
-            && schemas.capabilities.schema_optional
+            && is_stable(&schemas)
             && diagnostics.is_empty()
             && let Err(error) = entry.store(&raw)
         {

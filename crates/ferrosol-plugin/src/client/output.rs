@@ -1,7 +1,7 @@
 //! Drains what a provider prints: logs go to `tracing`, and the last words are kept for a crash report.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Map, Value};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
@@ -9,9 +9,9 @@ use tracing::Level;
 use tracing::level_filters::LevelFilter;
 
 const LONGEST_LINE: u64 = 64 * 1024;
-const KEPT_LINES: usize = 20;
-const KEPT_CRASH_LINES: usize = 80;
-const KEPT_LINE_CHARS: usize = 500;
+const KEPT_LINES: usize = 10;
+const KEPT_CRASH_LINES: usize = 40;
+const KEPT_LINE_CHARS: usize = 240;
 
 /// The output of one process.
 #[derive(Clone)]
@@ -23,7 +23,19 @@ pub struct Output {
 #[derive(Default)]
 struct Tail {
     lines: VecDeque<String>,
-    crashed: bool,
+    phase: Phase,
+}
+
+/// Which plain lines are worth showing.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    /// The last few, which say why it did not start. It has been sent no secret yet.
+    #[default]
+    Starting,
+    /// None: they may be the later lines of a logged request.
+    Serving,
+    /// The first ones of a crash report, until a log line shows that the provider lives on.
+    Crashing,
 }
 
 impl Output {
@@ -38,36 +50,36 @@ impl Output {
     }
 
     /// Log lines are left out of the tail: providers write requests to them, secrets included.
-    pub fn record(&self, line: &str) {
+    fn record(&self, line: &str) {
         if line.starts_with('{') {
+            self.tail().end_crash();
             if LevelFilter::current() != LevelFilter::OFF {
                 self.log_json(line);
             }
         } else if let Some(level) = tagged_level(line) {
+            self.tail().end_crash();
             self.log(level, line);
         } else if !line.is_empty() {
             self.log(Level::DEBUG, line);
-            self.keep(line);
+            self.tail().keep(line);
         }
     }
 
-    /// The crash report, or else the last lines that were not logs.
+    /// From now on the provider is sent secrets.
+    pub fn start_serving(&self) {
+        let mut tail = self.tail();
+        if tail.phase == Phase::Starting {
+            *tail = Tail { lines: VecDeque::new(), phase: Phase::Serving };
+        }
+    }
+
+    /// The crash report, or the last plain lines of a provider that did not start.
     pub fn last_words(&self) -> String {
-        let tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
-        tail.lines.iter().map(|line| format!("\n  {line}")).collect()
+        self.tail().lines.iter().map(|line| format!("\n  {line}")).collect()
     }
 
-    fn keep(&self, line: &str) {
-        let mut tail = self.tail.lock().unwrap_or_else(PoisonError::into_inner);
-        if !tail.crashed && (line.starts_with("panic: ") || line.starts_with("fatal error: ")) {
-            *tail = Tail { lines: VecDeque::new(), crashed: true };
-        }
-        if !tail.crashed && tail.lines.len() == KEPT_LINES {
-            tail.lines.pop_front();
-        }
-        if tail.lines.len() < KEPT_CRASH_LINES {
-            tail.lines.push_back(line.chars().take(KEPT_LINE_CHARS).collect());
-        }
+    fn tail(&self) -> MutexGuard<'_, Tail> {
+        self.tail.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn log_json(&self, line: &str) {
@@ -93,6 +105,39 @@ impl Output {
     }
 }
 
+impl Tail {
+    fn keep(&mut self, line: &str) {
+        if self.phase != Phase::Crashing && opens_crash_report(line) {
+            *self = Self { lines: VecDeque::new(), phase: Phase::Crashing };
+        }
+        match self.phase {
+            Phase::Starting if self.lines.len() == KEPT_LINES => drop(self.lines.pop_front()),
+            Phase::Crashing if self.lines.len() == KEPT_CRASH_LINES => return,
+            Phase::Serving => return,
+            Phase::Starting | Phase::Crashing => {}
+        }
+        self.lines.push_back(excerpt(line));
+    }
+
+    fn end_crash(&mut self) {
+        if self.phase == Phase::Crashing {
+            self.phase = Phase::Serving;
+        }
+    }
+}
+
+/// Whether a program written in Go or Rust starts its last message so.
+fn opens_crash_report(line: &str) -> bool {
+    const OPENINGS: [&str; 7] =
+        ["panic: ", "fatal error: ", "SIGSEGV: ", "SIGILL: ", "SIGABRT: ", "thread '", "memory allocation of "];
+    OPENINGS.iter().any(|opening| line.starts_with(opening))
+}
+
+/// The start of a line, safe to show on a terminal.
+pub fn excerpt(line: &str) -> String {
+    line.chars().take(KEPT_LINE_CHARS).map(|c| if c.is_control() && c != '\t' { '\u{fffd}' } else { c }).collect()
+}
+
 /// The level in a line such as `2026/01/02 03:04:05 [WARN] text`.
 fn tagged_level(line: &str) -> Option<Level> {
     let (before, rest) = line.split_once('[')?;
@@ -102,17 +147,21 @@ fn tagged_level(line: &str) -> Option<Level> {
 }
 
 /// The next line without its ending; a very long one is cut short.
-pub async fn read_line(reader: &mut (impl AsyncBufRead + Unpin)) -> Option<String> {
-    let mut line = Vec::new();
-    let length = reader.take(LONGEST_LINE).read_until(b'\n', &mut line).await.ok()?;
-    if length as u64 == LONGEST_LINE && line.last() != Some(&b'\n') {
-        // The rest of a log line must not pass for plain output.
-        let mut rest = Vec::new();
-        while reader.take(LONGEST_LINE).read_until(b'\n', &mut rest).await.ok()? > 0 && rest.last() != Some(&b'\n') {
-            rest.clear();
-        }
+async fn read_line(reader: &mut (impl AsyncBufRead + Unpin)) -> Option<String> {
+    let line = read_part(reader).await?;
+    // The rest of a log line must not pass for plain output.
+    let mut has_ended = line.ends_with('\n');
+    while !has_ended {
+        has_ended = read_part(reader).await.is_none_or(|rest| rest.ends_with('\n'));
     }
-    (length > 0).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())
+    Some(line.trim_end().to_owned())
+}
+
+/// The text up to the next line ending, or as much of it as a line may hold.
+pub async fn read_part(reader: &mut (impl AsyncBufRead + Unpin)) -> Option<String> {
+    let mut part = Vec::new();
+    let length = reader.take(LONGEST_LINE).read_until(b'\n', &mut part).await.ok()?;
+    (length > 0).then(|| String::from_utf8_lossy(&part).into_owned())
 }
 
 #[cfg(test)]
@@ -128,6 +177,21 @@ mod tests {
             (&long, "\n  library missing"),
         ] {
             let output = Output::new("p");
+            output.clone().drain(text.as_bytes()).await;
+            assert_eq!(output.last_words(), expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn once_a_provider_serves_only_a_crash_report_is_kept() {
+        let request = "2026/01/02 03:04:05 [DEBUG] Request:\nAuthorization: hunter2\n";
+        for (text, expected) in [
+            (request.to_owned(), ""),
+            (format!("{request}panic: \x1b[2Jnil\n{request}"), "\n  panic: \u{fffd}[2Jnil"),
+            (format!("thread 'a' panicked\n{request}fatal error: no memory"), "\n  fatal error: no memory"),
+        ] {
+            let output = Output::new("p");
+            output.start_serving();
             output.clone().drain(text.as_bytes()).await;
             assert_eq!(output.last_words(), expected);
         }

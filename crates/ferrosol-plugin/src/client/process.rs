@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::address::Address;
 use super::environment::tuning;
-use super::output::{Output, read_line};
+use super::output::{Output, read_part};
 use crate::{os, wire};
 
 /// How long a provider may take to exit by itself.
@@ -49,7 +49,7 @@ impl Process {
     /// Waits for the line that says where the provider listens.
     pub async fn handshake(&self, patience: Duration) -> Result<Address, String> {
         let mut stdout = BufReader::new(self.child.lock().await.stdout.take().ok_or("it has no standard output")?);
-        let line = timeout(patience, read_line(&mut stdout)).await;
+        let line = timeout(patience, read_part(&mut stdout)).await;
         tokio::spawn(self.output.clone().drain(stdout));
         match line {
             Ok(Some(line)) => Address::from_handshake(&line),

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use ferrosol_provider::SchemaKind::{DataSource, Ephemeral, Resource};
 use ferrosol_provider::{
-    ApplyRequest, ConfigRequest, ConfigureRequest, Diagnostic, Diagnostics, ImportRequest, ImportTarget, MoveRequest,
-    Object, PlanRequest, Provider, ProviderSchema, ReadRequest, Schema, SchemaKind,
+    ApplyRequest, CallRequest, ConfigRequest, ConfigureRequest, Diagnostic, Diagnostics, GenerateRequest,
+    ImportRequest, ImportTarget, LeaseRequest, MoveRequest, Object, PlanRequest, Provider, ProviderSchema, ReadRequest,
+    Schema, SchemaKind, UpgradeRequest, ValidateProviderRequest, ValidateRequest,
 };
 use ferrosol_value::Value;
 use prost::Message;
@@ -52,6 +53,10 @@ fn only(found: Diagnostics) -> Vec<u8> {
     wire::DiagnosticsAt1 { diagnostics: diagnostics(found) }.encode_to_vec()
 }
 
+fn upgrade(request: wire::UpgradeRequest) -> UpgradeRequest {
+    UpgradeRequest::new(request.type_name, stored(request.version, request.raw.unwrap_or_default()))
+}
+
 fn may_defer(capabilities: Option<&wire::ClientCapabilities>) -> bool {
     capabilities.is_some_and(|capabilities| capabilities.deferral_allowed)
 }
@@ -80,7 +85,8 @@ impl Server<'_> {
             Method::GetResourceIdentitySchemas => Ok(self.schemas.to_protobuf().1),
             Method::ValidateProviderConfig => {
                 let config = wire::ValidateProviderRequest::decode(request)?.config;
-                let found = provider.validate_provider(decode(config, self.schemas.provider.implied_type())?).await;
+                let call = ValidateProviderRequest::new(decode(config, self.schemas.provider.implied_type())?);
+                let found = provider.validate_provider(call).await;
                 Ok(wire::DiagnosticsAt2 { diagnostics: diagnostics(found) }.encode_to_vec())
             }
             Method::ValidateResourceConfig => self.validate(Resource, Message::decode(request)?).await,
@@ -100,7 +106,7 @@ impl Server<'_> {
             Method::RenewEphemeralResource => self.renew(Message::decode(request)?).await,
             Method::CloseEphemeralResource => {
                 let request = wire::LeaseRequest::decode(request)?;
-                Ok(only(provider.close_ephemeral(&request.type_name, request.private).await))
+                Ok(only(provider.close_ephemeral(LeaseRequest::new(request.type_name, request.private)).await))
             }
             Method::CallFunction => self.call_function(Message::decode(request)?).await,
             Method::StopProvider => {
@@ -121,7 +127,10 @@ impl Server<'_> {
 
     async fn validate(&self, kind: SchemaKind, request: wire::ConfigRequest) -> Answer {
         let config = decode(request.config, self.schema(kind, &request.type_name)?.implied_type())?;
-        Ok(only(self.provider.validate(kind, &request.type_name, config).await))
+        let mut call = ValidateRequest::new(kind, request.type_name, config);
+        // Only the call for a resource carries the capabilities.
+        call.write_only_allowed = kind != Resource || request.capabilities.is_some_and(|it| it.write_only_allowed);
+        Ok(only(self.provider.validate(call).await))
     }
 
     async fn configure(&self, request: wire::ConfigureRequest) -> Answer {
@@ -133,20 +142,14 @@ impl Server<'_> {
 
     async fn upgrade_state(&self, request: wire::UpgradeRequest) -> Answer {
         let schema = self.schema(Resource, &request.type_name)?;
-        let reply = self
-            .provider
-            .upgrade_state(&request.type_name, stored(request.version, request.raw.unwrap_or_default()))
-            .await;
+        let reply = self.provider.upgrade_state(upgrade(request)).await;
         let value = value(reply.value.as_ref(), schema)?;
         Ok(wire::ValueReply { value, diagnostics: diagnostics(reply.diagnostics), deferred: None }.encode_to_vec())
     }
 
     async fn upgrade_identity(&self, request: wire::UpgradeRequest) -> Answer {
         let schema = self.schema(Resource, &request.type_name)?;
-        let reply = self
-            .provider
-            .upgrade_identity(&request.type_name, stored(request.version, request.raw.unwrap_or_default()))
-            .await;
+        let reply = self.provider.upgrade_identity(upgrade(request)).await;
         let identity = encode_identity(reply.value.as_ref(), schema)?;
         Ok(wire::IdentityReply { identity, diagnostics: diagnostics(reply.diagnostics) }.encode_to_vec())
     }
@@ -241,8 +244,8 @@ impl Server<'_> {
 
     async fn generate_config(&self, request: wire::ConfigRequest) -> Answer {
         let schema = self.schema(Resource, &request.type_name)?;
-        let reply =
-            self.provider.generate_config(&request.type_name, decode(request.config, schema.implied_type())?).await;
+        let call = GenerateRequest::new(request.type_name, decode(request.config, schema.implied_type())?);
+        let reply = self.provider.generate_config(call).await;
         let value = value(reply.value.as_ref(), schema)?;
         Ok(wire::ValueReply { value, diagnostics: diagnostics(reply.diagnostics), deferred: None }.encode_to_vec())
     }
@@ -272,7 +275,7 @@ impl Server<'_> {
     }
 
     async fn renew(&self, request: wire::LeaseRequest) -> Answer {
-        let reply = self.provider.renew_ephemeral(&request.type_name, request.private).await;
+        let reply = self.provider.renew_ephemeral(LeaseRequest::new(request.type_name, request.private)).await;
         let lease = reply.value.unwrap_or_default();
         let (renew_at, private) = (timestamp(lease.renew_at), lease.private);
         Ok(wire::RenewReply { renew_at, private, diagnostics: diagnostics(reply.diagnostics) }.encode_to_vec())
@@ -288,7 +291,7 @@ impl Server<'_> {
             Ok(decode(Some(argument), &parameter.ty)?)
         };
         let arguments = request.arguments.into_iter().enumerate().map(argument).collect::<Answer<_>>()?;
-        let message = match self.provider.call_function(&name, arguments).await {
+        let message = match self.provider.call_function(CallRequest::new(name, arguments)).await {
             Ok(result) => wire::CallReply { result: encode(&result, &function.returns)?, error: None },
             Err(error) => {
                 let argument = error.argument.and_then(|position| i64::try_from(position).ok());

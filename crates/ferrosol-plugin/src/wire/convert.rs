@@ -47,10 +47,11 @@ pub fn decode_object(
 }
 
 pub fn encode_raw(raw: RawState) -> Option<wire::RawState> {
-    Some(match raw {
-        RawState::Json(json) => wire::RawState { json, ..Default::default() },
-        RawState::Flat(flat) => wire::RawState { flat, ..Default::default() },
-    })
+    match raw {
+        RawState::Json(json) => Some(wire::RawState { json, ..Default::default() }),
+        RawState::Flat(flat) => Some(wire::RawState { flat, ..Default::default() }),
+        _ => None,
+    }
 }
 
 pub fn diagnostics(messages: Vec<wire::Diagnostic>) -> Diagnostics {

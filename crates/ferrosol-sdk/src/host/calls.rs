@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError};
 
 use ferrosol_provider::{
-    Applied, ApplyRequest, ConfigRequest, ConfigureRequest, Diagnostics, FunctionError, ImportRequest, Imported, Lease,
-    MoveRequest, Object, Opened, PlanRequest, Planned, ProviderSchema, Read, ReadRequest, Reply, SchemaKind, Stored,
-    async_trait,
+    Applied, ApplyRequest, CallRequest, ConfigRequest, ConfigureRequest, Diagnostics, FunctionError, ImportRequest,
+    Imported, Lease, LeaseRequest, MoveRequest, Object, Opened, PlanRequest, Planned, ProviderSchema, Read,
+    ReadRequest, Reply, SchemaKind, UpgradeRequest, ValidateProviderRequest, ValidateRequest, async_trait,
 };
 use ferrosol_value::Value;
 
 use super::registry::SETTINGS;
 use super::{Host, guarded, reply};
-use crate::{Config, Error, Provider, Result};
+use crate::{Config, Error, Provider, Result, Setup};
 
 fn unknown_type(name: &str) -> Error {
     Error::new("Unknown type").detail(format!("The provider has no such type as {name:?}."))
@@ -49,33 +49,44 @@ impl<P: Provider> ferrosol_provider::Provider for Host<P> {
         Reply::ok(Arc::clone(&self.schema))
     }
 
-    async fn validate_provider(&self, config: Value) -> Diagnostics {
-        self.check(None, SETTINGS, config).await
+    async fn validate_provider(&self, request: ValidateProviderRequest) -> Diagnostics {
+        self.check(None, SETTINGS, request.config).await
     }
 
-    async fn validate(&self, kind: SchemaKind, type_name: &str, config: Value) -> Diagnostics {
-        self.check(Some(kind), type_name, config).await
+    async fn validate(&self, request: ValidateRequest) -> Diagnostics {
+        let ValidateRequest { kind, type_name, config, write_only_allowed, .. } = request;
+        let mut diagnostics = self.check(Some(kind), &type_name, config.clone()).await;
+        if !write_only_allowed && let Some(schema) = self.schema.get(kind, &type_name) {
+            let detail = "This engine would store the value. Use Ferrosol, or Terraform or OpenTofu 1.11 or later.";
+            let refusal =
+                |path| Error::new("Write-only attributes are not supported").detail(detail).at_path(path).into();
+            diagnostics.extend(ferrosol_change::write_only_paths(&schema.block, &config).into_iter().map(refusal));
+        }
+        diagnostics
     }
 
     async fn configure(&self, request: ConfigureRequest) -> Diagnostics {
+        let mut setup = Setup { engine_version: request.engine_version, diagnostics: Vec::new() };
         let configure = async {
             let settings =
                 if request.config.is_null() { self.schema.provider.block.empty_value() } else { request.config };
-            let provider = P::configure(Config::from_raw(settings)?).await?;
+            let provider = P::configure(&mut setup, Config::from_raw(settings)?).await?;
             *self.configured.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(provider));
             // Under a debugger one process serves many runs, and the last may have been interrupted.
             self.stop.send_replace(false);
             Ok(())
         };
-        reply(guarded(configure).await, Vec::new()).diagnostics
+        reply(guarded(configure).await, setup.diagnostics).diagnostics
     }
 
-    async fn upgrade_state(&self, type_name: &str, stored: Stored) -> Reply<Value> {
-        reply(guarded(async { find(&self.registry.resources, type_name)?.upgrade(stored) }).await, Vec::new())
+    async fn upgrade_state(&self, request: UpgradeRequest) -> Reply<Value> {
+        let resource = find(&self.registry.resources, &request.type_name);
+        reply(guarded(async { resource?.upgrade(request.stored) }).await, Vec::new())
     }
 
-    async fn upgrade_identity(&self, type_name: &str, stored: Stored) -> Reply<Value> {
-        reply(guarded(async { find(&self.registry.resources, type_name)?.upgrade_identity(stored) }).await, Vec::new())
+    async fn upgrade_identity(&self, request: UpgradeRequest) -> Reply<Value> {
+        let resource = find(&self.registry.resources, &request.type_name);
+        reply(guarded(async { resource?.upgrade_identity(request.stored) }).await, Vec::new())
     }
 
     async fn move_state(&self, request: MoveRequest) -> Reply<Object> {
@@ -133,20 +144,23 @@ impl<P: Provider> ferrosol_provider::Provider for Host<P> {
         })
     }
 
-    async fn renew_ephemeral(&self, type_name: &str, private: Vec<u8>) -> Reply<Lease> {
-        with_context!(self.ephemerals[type_name], &private, |ephemeral, context| {
+    async fn renew_ephemeral(&self, request: LeaseRequest) -> Reply<Lease> {
+        with_context!(self.ephemerals[&request.type_name], &request.private, |ephemeral, context| {
             ephemeral.renew(context).await?;
             Ok(Lease::new(context.private.to_bytes(), context.renew_at))
         })
     }
 
-    async fn close_ephemeral(&self, type_name: &str, private: Vec<u8>) -> Diagnostics {
-        with_context!(self.ephemerals[type_name], &private, |ephemeral, context| ephemeral.close(context).await)
-            .diagnostics
+    async fn close_ephemeral(&self, request: LeaseRequest) -> Diagnostics {
+        with_context!(self.ephemerals[&request.type_name], &request.private, |ephemeral, context| {
+            ephemeral.close(context).await
+        })
+        .diagnostics
     }
 
-    async fn call_function(&self, name: &str, arguments: Vec<Value>) -> Result<Value, FunctionError> {
-        let call = self.registry.functions.get(name);
+    async fn call_function(&self, request: CallRequest) -> Result<Value, FunctionError> {
+        let CallRequest { name, arguments, .. } = request;
+        let call = self.registry.functions.get(name.as_str());
         let call = call.ok_or_else(|| FunctionError::new(format!("the provider has no function named {name:?}")))?;
         guarded(async { Ok(call(&arguments)) }).await.unwrap_or_else(|panic| Err(FunctionError::new(panic.to_string())))
     }

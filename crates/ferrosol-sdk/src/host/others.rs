@@ -19,7 +19,7 @@ impl<M: Model> Entry<M> {
 
     pub(super) fn storable(&self, value: &Value) -> Value {
         let block = &self.schema.block;
-        normalize_legacy(block, &ferrosol_change::null_write_only(block, &value.unknown_as_null()))
+        normalize_legacy(block, &ferrosol_change::null_write_only(block, &value.unmarked_deep().unknown_as_null()))
     }
 }
 

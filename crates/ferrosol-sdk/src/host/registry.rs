@@ -40,6 +40,9 @@ pub(super) struct Entry<M> {
 const META_ARGUMENTS: [&str; 7] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
 
+/// The names that a `provider` block keeps for itself.
+const PROVIDER_META_ARGUMENTS: [&str; 6] = ["alias", "count", "depends_on", "for_each", "source", "version"];
+
 impl<P: Provider> Registry<P> {
     /// Adds a resource type.
     pub fn resource<R: Resource<Provider = P>>(&mut self) -> &mut Self {
@@ -108,7 +111,7 @@ impl<P: Provider> Registry<P> {
         whole: fn(&Config<M>, &mut Diagnostics),
     ) -> Option<Entry<M>> {
         let shape = M::shape();
-        let reserved = if kind.is_some() { &META_ARGUMENTS[..] } else { &["alias", "version"] };
+        let reserved = if kind.is_some() { &META_ARGUMENTS[..] } else { &PROVIDER_META_ARGUMENTS };
         let shape = match reserved.iter().find(|name| shape.field(name).is_some()) {
             _ if self.validators.contains_key(&(kind, name.to_owned())) => Err("it is registered twice".to_owned()),
             Some(name) => Err(format!("{name}: the configuration language keeps this name for itself")),

@@ -74,10 +74,9 @@ impl<R: Resource> AnyResource<R::Provider> for Entry<R> {
             }
             return Ok(Planned::new(Object::with(Value::null(R::ty()), context.private.to_bytes(), None)));
         }
-        // The second plan of a replacement is handed the old object's private state.
-        if state.is_none() {
-            context.private = Private::default();
-        }
+        // The second plan of a replacement is handed the old object's private state, and engines give its answer
+        // to the deletion. The new object gets its own from the final plan.
+        let of_replaced = state.is_none().then(|| std::mem::take(&mut context.private)).filter(|old| !old.is_empty());
 
         let earlier: Generated = Private::from_bytes(&planned_private).get(GENERATED)?.unwrap_or_default();
         let outcome = plan::plan(
@@ -94,6 +93,10 @@ impl<R: Resource> AnyResource<R::Provider> for Entry<R> {
             requires_replace: outcome.requires_replace,
         };
         R::modify_plan(context, &mut planning).await?;
+        if let Some(old) = of_replaced {
+            context.private = old;
+        }
+        context.private.remove(GENERATED);
         if !outcome.generated.is_empty() {
             context.private.store(GENERATED, &outcome.generated)?;
         }

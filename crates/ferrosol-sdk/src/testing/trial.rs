@@ -5,7 +5,7 @@ use ferrosol_change::{
     write_only_paths,
 };
 use ferrosol_provider::{
-    ApplyRequest, Diagnostics, Object, PlanRequest, Planned, Provider, ReadRequest, Reply, SchemaKind,
+    ApplyRequest, Diagnostics, Object, PlanRequest, Planned, Provider, ReadRequest, Reply, SchemaKind, ValidateRequest,
 };
 use ferrosol_value::Value;
 
@@ -47,10 +47,8 @@ impl Trial<'_> {
             |config: &Value| lists::to_sets(self.block, config).map_err(|error| Stop::Rejected(error.to_string()));
         let (early, late) = (sets(&with_unknowns(config))?, sets(&config.unmarked_deep())?);
         for config in [&early, &late] {
-            accepted(Reply {
-                value: Some(()),
-                diagnostics: self.provider.validate(SchemaKind::Resource, self.type_name, config.clone()).await,
-            })?;
+            let request = ValidateRequest::new(SchemaKind::Resource, self.type_name, config.clone());
+            accepted(Reply { value: Some(()), diagnostics: self.provider.validate(request).await })?;
         }
 
         let mut saved = self.plan(object, &early, Vec::new()).await?;

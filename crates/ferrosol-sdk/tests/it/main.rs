@@ -3,6 +3,7 @@
 mod contract;
 mod faults;
 mod matching;
+mod memory;
 #[expect(dead_code, reason = "the example's own main")]
 #[path = "../../examples/minimal.rs"]
 mod minimal;
@@ -17,7 +18,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use ferrosol_sdk::testing::Harness;
-use ferrosol_sdk::{Config, Context, Model, Plan, Provider, Registry, Resource, Result, State, Value};
+use ferrosol_sdk::{Config, Context, Model, Plan, Provider, Registry, Resource, Result, Setup, State, Value};
 
 /// A provider with one resource type, `t_r`.
 struct Only<R>(PhantomData<R>);
@@ -30,7 +31,7 @@ impl<R: Resource<Provider = Self>> Provider for Only<R> {
         registry.resource::<R>();
     }
 
-    async fn configure(_: Config<()>) -> Result<Self> {
+    async fn configure(_: &mut Setup, _: Config<()>) -> Result<Self> {
         Ok(Self(PhantomData))
     }
 }

@@ -97,3 +97,9 @@ fn unset_unknown_and_zero_differ() {
         assert_eq!(Attr::from_value(&attr.to_value()), Ok(attr));
     }
 }
+
+#[test]
+fn the_order_of_a_set_does_not_count() {
+    assert_eq!(Set(vec![1, 2, 2]), Set(vec![2, 1]));
+    assert_ne!(Set(vec![1, 2]), Set(vec![1]));
+}

@@ -1,4 +1,4 @@
-use ferrosol_provider::{RawState, Stored};
+use ferrosol_provider::{RawState, Stored, UpgradeRequest};
 use ferrosol_sdk::testing::Action::{Create, Replace, Update};
 use ferrosol_sdk::testing::Harness;
 use ferrosol_sdk::{Result, Value, instance};
@@ -69,7 +69,8 @@ fn moves_and_imports_by_identity() -> Result {
 async fn stored_objects_are_upgraded() {
     let provider = instance::<Tour>().unwrap();
     for (version, json) in [(0, r#"{"login":"ada","other":1}"#), (1, r#"{"name":"ada","removed":1}"#)] {
-        let upgraded = provider.upgrade_state("tour_user", Stored::new(version, RawState::Json(json.into()))).await;
+        let stored = Stored::new(version, RawState::Json(json.into()));
+        let upgraded = provider.upgrade_state(UpgradeRequest::new("tour_user", stored)).await;
         assert_eq!(upgraded.into_result().unwrap().get("name"), Some(&"ada".into()));
     }
 }

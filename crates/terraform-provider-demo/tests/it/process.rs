@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use ferrosol_plugin::Plugin;
-use ferrosol_provider::{ApplyRequest, ConfigureRequest, Object, PlanRequest, Provider, SchemaKind};
+use ferrosol_provider::{ApplyRequest, ConfigureRequest, Object, PlanRequest, Provider, SchemaKind, ValidateRequest};
 use ferrosol_sdk::{Path as ValuePath, Type, Value};
 
 const DEMO: &str = env!("CARGO_BIN_EXE_terraform-provider-demo");
@@ -74,8 +74,8 @@ async fn a_diagnostic_keeps_its_path() {
     let schemas = provider.schema().await.value.unwrap();
     let (name, empty) =
         (ValuePath::root().attr("name"), schemas.get(SchemaKind::Resource, "demo_pod").unwrap().block.empty_value());
-    let found =
-        provider.validate(SchemaKind::Resource, "demo_pod", empty.replace_at(&name, "a/b".into()).unwrap()).await;
+    let config = empty.replace_at(&name, "a/b".into()).unwrap();
+    let found = provider.validate(ValidateRequest::new(SchemaKind::Resource, "demo_pod", config)).await;
     assert_eq!(found[0].path, Some(name));
     provider.close().await;
 }
