@@ -1,7 +1,8 @@
 //! Unpacking archives that nobody has vouched for.
 
+use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::{Component, Path, PathBuf};
 
 use ferrosol_hcl::Diagnostic;
@@ -12,10 +13,17 @@ use crate::{Result, os};
 pub const MODULE_BYTES: u64 = 1 << 30;
 /// The same for a provider. The largest in use take about a third of it.
 pub const PROVIDER_BYTES: u64 = 4 << 30;
+/// Counting the folders that entries only imply.
 const MAX_ENTRIES: usize = 100_000;
+/// The system walks the whole path for every entry.
+const MAX_DEPTH: usize = 100;
 const MAX_LINK_BYTES: u64 = 4096;
 /// The tar reader keeps an entry's long name and attributes in memory.
 const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
+/// For all that is not a file's content. Each ordinary entry takes up to 2 KiB.
+const MAX_TAR_OVERHEAD_BYTES: u64 = 256 << 20;
+/// The zip reader keeps the whole index in memory, where it is five times as large.
+const MAX_ZIP_INDEX_BYTES: u64 = 64 << 20;
 /// An xz stream chooses the size of its own dictionary. The strongest preset needs a quarter of this.
 const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
 
@@ -80,7 +88,12 @@ struct Unpacker {
 
 impl Unpacker {
     fn zip(&mut self, file: BufReader<File>) -> io::Result<()> {
-        let mut archive = zip::ZipArchive::new(file)?;
+        let allowance = Cell::new(MAX_ZIP_INDEX_BYTES);
+        let refusal = "its index is missing, or over the limit of 64 MiB";
+        let archive = zip::ZipArchive::new(Metered { stream: file, allowance: &allowance, refusal });
+        let mut archive =
+            archive.map_err(|error| if allowance.get() == 0 { io::Error::other(refusal) } else { error.into() })?;
+        allowance.set(u64::MAX);
         let declared = archive.decompressed_size().map_or(0, |bytes| u64::try_from(bytes).unwrap_or(u64::MAX));
         self.check_limits(archive.len(), declared)?;
         for index in 0..archive.len() {
@@ -98,10 +111,15 @@ impl Unpacker {
     }
 
     fn tar(&mut self, stream: impl Read) -> io::Result<()> {
-        let allowance = std::cell::Cell::new(MAX_TAR_HEADER_BYTES);
-        let mut archive = tar::Archive::new(Metered { stream, allowance: &allowance });
+        let (allowance, mut overhead) = (Cell::new(MAX_TAR_HEADER_BYTES), 0);
+        let refusal = "an entry's header is over the limit of 1 MiB";
+        let mut archive = tar::Archive::new(Metered { stream, allowance: &allowance, refusal });
         for entry in archive.entries()? {
             let mut entry = entry?;
+            overhead += MAX_TAR_HEADER_BYTES - allowance.get();
+            if overhead > MAX_TAR_OVERHEAD_BYTES {
+                return Err(io::Error::other("its headers are over the limit of 256 MiB"));
+            }
             let (kind, mode, size) = (entry.header().entry_type(), entry.header().mode().unwrap_or(0), entry.size());
             let (path, target) = (self.place(&entry.path()?)?, entry.link_name()?.unwrap_or_default().into_owned());
             if kind.is_dir() {
@@ -124,12 +142,16 @@ impl Unpacker {
 
     /// Counts an entry, and gives its path with the parent folders made.
     fn place(&mut self, name: &Path) -> io::Result<PathBuf> {
-        self.entries += 1;
-        self.check_limits(self.entries, self.bytes)?;
+        if name.components().count() > MAX_DEPTH {
+            return Err(io::Error::other(format!("an entry lies deeper than the limit of {MAX_DEPTH} folders")));
+        }
         if !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             return Err(io::Error::other(format!("the entry {name:?} would leave its folder")));
         }
-        fs::create_dir_all(self.root.join(name.parent().unwrap_or(name)))?;
+        let parent = self.root.join(name.parent().unwrap_or(name));
+        self.entries += 1 + parent.ancestors().take_while(|folder| !folder.exists()).count();
+        self.check_limits(self.entries, self.bytes)?;
+        fs::create_dir_all(parent)?;
         Ok(self.root.join(name))
     }
 
@@ -172,14 +194,26 @@ impl Unpacker {
 /// A stream that fails once more than its allowance has been read.
 struct Metered<'a, R> {
     stream: R,
-    allowance: &'a std::cell::Cell<u64>,
+    allowance: &'a Cell<u64>,
+    refusal: &'static str,
 }
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.stream.read(buffer)?;
         let left = self.allowance.get().checked_sub(read as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("an entry's header is over the limit of 1 MiB"))?);
-        Ok(read)
+        self.allowance.set(left.unwrap_or(0));
+        left.map(|_| read).ok_or_else(|| io::Error::other(self.refusal))
+    }
+}
+
+impl<R: Seek> Seek for Metered<'_, R> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.stream.seek(to)
+    }
+
+    /// The default would seek, which empties a buffer.
+    fn stream_position(&mut self) -> io::Result<u64> {
+        self.stream.stream_position()
     }
 }

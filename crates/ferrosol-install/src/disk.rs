@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ferrosol_hcl::Diagnostic;
+use ferrosol_lang::clean;
 use tempfile::TempDir;
 
 use crate::{Result, os};
 
 const STAGING_PREFIX: &str = ".ferrosol-staging-";
+const GIT_RECORDS: &str = ".git";
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Turns an I/O error into a diagnostic that names the action and the path.
@@ -97,6 +99,30 @@ pub fn link(dir: &Path, link: &Path) -> Result<()> {
     std::path::absolute(dir).and_then(|dir| os::symlink(dir, link)).map_err(cannot("link to", dir))
 }
 
+/// Where `path`, taken from `base`, leads once its links are followed. It stays relative unless a link is absolute.
+pub fn without_links(base: &Path, path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 255;
+    let mut resolved = PathBuf::new();
+    let (mut rest, mut links) = (path.to_owned(), 0);
+    loop {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return clean(&resolved) };
+        let next = clean(&resolved.join(part));
+        rest = match fs::read_link(base.join(&next)) {
+            // A loop of links names no folder, which the caller will find.
+            Ok(_) if links == MOST_LINKS => return path.to_owned(),
+            Ok(target) => {
+                links += 1;
+                target.join(parts)
+            }
+            Err(_) => {
+                resolved = next;
+                parts.as_path().to_owned()
+            }
+        };
+    }
+}
+
 /// Copies a folder's content, but for Git's own records, into a folder that may exist. Links stay links.
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     let mut pending = vec![(from.to_owned(), to.to_owned())];
@@ -108,7 +134,7 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
             for entry in fs::read_dir(from)? {
                 let entry = entry?;
                 let (kind, source, copy) = (entry.file_type()?, entry.path(), to.join(entry.file_name()));
-                if entry.file_name() == ".git" {
+                if entry.file_name() == GIT_RECORDS {
                     continue;
                 } else if kind.is_symlink() {
                     os::symlink(fs::read_link(source)?, copy)?;
@@ -122,4 +148,12 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
         Ok(())
     };
     copy_all().map_err(cannot("copy", from))
+}
+
+/// As [`copy_tree`], but copies nothing if that would replace or mix with anything in `to`.
+pub fn copy_beside(from: &Path, to: &Path) -> Result<()> {
+    let is_taken = |name: &String| name != GIT_RECORDS && to.join(name).symlink_metadata().is_ok();
+    let Some(name) = names(from).into_iter().find(is_taken) else { return copy_tree(from, to) };
+    Err(Diagnostic::error("The folder is not empty", format!("The module would replace {name}, so it was not copied."))
+        .with_hint("Run the command in a new folder."))
 }

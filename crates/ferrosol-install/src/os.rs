@@ -36,6 +36,11 @@ pub fn readable() -> Permissions {
     Permissions::from_mode(0o644)
 }
 
+#[cfg(test)]
+pub fn writable_by_all() -> Permissions {
+    Permissions::from_mode(0o666)
+}
+
 pub fn make_executable(path: &Path) -> io::Result<()> {
     let mode = path.metadata()?.mode();
     if mode & 0o100 == 0 { std::fs::set_permissions(path, Permissions::from_mode(mode | 0o111)) } else { Ok(()) }

@@ -70,7 +70,6 @@ fn recall(path: &Path, files: &[PackageFile]) -> Option<String> {
 mod tests {
     use std::cell::Cell;
     use std::fs;
-    use std::os::unix::fs::PermissionsExt;
 
     use super::*;
 
@@ -99,7 +98,7 @@ mod tests {
             &|| rewrite("h1:", "h1:A"),
             &|| rewrite("hash 1", "hash 2"),
             &|| fs::write(&stored, [0xff; 9]),
-            &|| fs::set_permissions(&stored, fs::Permissions::from_mode(0o666)),
+            &|| fs::set_permissions(&stored, os::writable_by_all()),
             &|| fs::write(package.join("extra"), ""),
             &|| {
                 // The same inode, size and modification time: only ctime tells.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use md5::{Digest, Md5};
 use ring::digest::{self, SHA256};
 
 pub use cache::HashCache;
@@ -33,17 +34,26 @@ pub fn of_folder(dir: &Path) -> Result<String> {
 
 /// A file's digest, in hex.
 pub fn of_file(path: &Path, algorithm: &'static digest::Algorithm) -> Result<String> {
-    let attempt = || -> io::Result<String> {
-        let (mut file, mut context, mut buffer) =
-            (File::open(path)?, digest::Context::new(algorithm), vec![0; 1 << 18]);
-        loop {
-            match file.read(&mut buffer)? {
-                0 => return Ok(hex::encode(context.finish())),
-                read => context.update(&buffer[..read]),
-            }
+    let mut context = digest::Context::new(algorithm);
+    read_pieces(path, |piece| context.update(piece)).map_err(cannot("read", path))?;
+    Ok(hex::encode(context.finish()))
+}
+
+/// The same for MD5, which `ring` lacks.
+pub fn md5_of_file(path: &Path) -> Result<String> {
+    let mut md5 = Md5::new();
+    read_pieces(path, |piece| md5.update(piece)).map_err(cannot("read", path))?;
+    Ok(hex::encode(md5.finalize()))
+}
+
+fn read_pieces(path: &Path, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 18]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(()),
+            read => take(&buffer[..read]),
         }
-    };
-    attempt().map_err(cannot("read", path))
+    }
 }
 
 fn of_text(text: &str) -> String {

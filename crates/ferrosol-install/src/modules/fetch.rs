@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use ferrosol_hcl::Diagnostic;
-use md5::{Digest, Md5};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
 
 use super::git;
@@ -23,7 +22,12 @@ impl Installer {
         let (mut package, mut subdir) = (package.clone(), String::new());
         for _ in 0..MAX_REFERRALS {
             match (package.method(), format_of(&package)?) {
-                ("git", _) => git::clone(&package, staging)?,
+                ("git", _) | ("file" | "http" | "https", None) if package.parameter("checksum").is_some() => {
+                    let detail = format!("{} is not an archive, so it has no checksum to check.", package.shown());
+                    return Err(Diagnostic::error("Unsupported checksum", detail)
+                        .with_hint("Remove it. A Git source is pinned with ?ref=COMMIT."));
+                }
+                ("git", _) => git::clone(&package, staging, &self.environment)?,
                 ("file", format) => copy_local(&package, format, staging)?,
                 ("http" | "https", Some(format)) => {
                     let (url, path) = (package.url_without(&["archive", "checksum"]), staging.scratch("archive"));
@@ -99,7 +103,7 @@ fn copy_local(package: &Package, format: Option<Format>, staging: &Staging) -> R
         || Diagnostic::error("Module not found", format!("{} is not a folder or an archive.", package.shown()));
     let path = package.url.to_file_path().map_err(|()| missing())?;
     match format {
-        _ if path.is_dir() => disk::link(&path, &staging.package()),
+        _ if path.is_dir() && package.parameter("checksum").is_none() => disk::link(&path, &staging.package()),
         Some(format) if path.is_file() => unpack(package, &path, format, staging),
         _ => Err(missing()),
     }
@@ -109,9 +113,7 @@ fn unpack(package: &Package, archive: &Path, format: Format, staging: &Staging) 
     if let Some(checksum) = package.parameter("checksum") {
         let (kind, expected) = checksum.split_once(':').unwrap_or(("", &checksum));
         let actual = match (kind, expected.len()) {
-            ("md5", _) | ("", 32) => {
-                hex::encode(Md5::digest(std::fs::read(archive).map_err(disk::cannot("read", archive))?))
-            }
+            ("md5", _) | ("", 32) => hash::md5_of_file(archive)?,
             ("sha1", _) | ("", 40) => hash::of_file(archive, &SHA1_FOR_LEGACY_USE_ONLY)?,
             ("sha256", _) | ("", 64) => hash::of_file(archive, &SHA256)?,
             ("sha512", _) | ("", 128) => hash::of_file(archive, &SHA512)?,

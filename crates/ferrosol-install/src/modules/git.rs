@@ -10,8 +10,8 @@ use ferrosol_hcl::Diagnostic;
 use tempfile::NamedTempFile;
 
 use super::source::Package;
-use crate::Result;
 use crate::disk::{self, Staging};
+use crate::{Environment, Result};
 
 /// Git sets these for its hooks. Left in place, they would turn our commands on the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 5] =
@@ -19,7 +19,7 @@ const REPOSITORY_VARIABLES: [&str; 5] =
 const SCHEMES: [&str; 6] = ["https", "http", "ssh", "git", "file", "git+ssh"];
 
 /// Checks out the package's `ref`, or the default branch, with its submodules.
-pub fn clone(package: &Package, staging: &Staging) -> Result<()> {
+pub fn clone(package: &Package, staging: &Staging, environment: &Environment) -> Result<()> {
     let invalid = |detail: &'static str| Diagnostic::error("Invalid module source", detail);
     let reference = package.parameter("ref").filter(|name| !name.is_empty());
     if reference.as_ref().is_some_and(|name| name.starts_with('-')) {
@@ -35,7 +35,7 @@ pub fn clone(package: &Package, staging: &Staging) -> Result<()> {
 
     let dir = staging.package();
     std::fs::create_dir(&dir).map_err(disk::cannot("create", &dir))?;
-    let git = Git { package, dir: &dir, key: key.as_ref().map(NamedTempFile::path) };
+    let git = Git { package, dir: &dir, key: key.as_ref().map(NamedTempFile::path), environment };
     let url = package.url_without(&["ref", "depth", "sshkey"]);
     match (&reference, &depth) {
         // Fetching by name, unlike a shallow clone, takes a commit as well as a branch or a tag.
@@ -70,6 +70,7 @@ struct Git<'a> {
     package: &'a Package,
     dir: &'a Path,
     key: Option<&'a Path>,
+    environment: &'a Environment,
 }
 
 impl Git<'_> {
@@ -80,7 +81,8 @@ impl Git<'_> {
             command.env_remove(name);
         }
         if let Some(key) = self.key {
-            command.env("FERROSOL_SSH_KEY", key).env("GIT_SSH_COMMAND", "ssh -i \"$FERROSOL_SSH_KEY\"");
+            let ssh = self.environment.get("GIT_SSH_COMMAND").unwrap_or("ssh");
+            command.env("FERROSOL_SSH_KEY", key).env("GIT_SSH_COMMAND", format!("{ssh} -i \"$FERROSOL_SSH_KEY\""));
         }
         let failed = |cause: &str| {
             Diagnostic::error("Git could not fetch a module", format!("Cannot fetch {}: {cause}", self.package.shown()))

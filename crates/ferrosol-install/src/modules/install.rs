@@ -62,7 +62,7 @@ impl Installer {
     pub fn copy_module(&self, address: &str, observer: &dyn Observer) -> Result<()> {
         let local = self.folder.join(address);
         if !address.contains("//") && local.is_dir() {
-            return disk::copy_tree(&local, &self.folder);
+            return disk::copy_beside(&local, &self.folder);
         }
         let source = match Source::parse(address)? {
             Source::Local(_) => {
@@ -77,7 +77,7 @@ impl Installer {
         let choice = self.choose(source, &Constraints::default())?;
         let staging = Staging::new(&std::env::temp_dir())?;
         let subdir = join_subdirs(&self.fetch(&choice.package, &staging, observer)?, &choice.subdir)?;
-        disk::copy_tree(&staging.package().join(find_subdir(&staging.package(), &subdir)?), &self.folder)
+        disk::copy_beside(&staging.package().join(find_subdir(&staging.package(), &subdir)?), &self.folder)
     }
 
     fn choose(&self, source: Source, wanted: &Constraints) -> Result<Choice> {
@@ -105,7 +105,7 @@ impl Installer {
 impl ModuleResolver for ModuleInstaller<'_> {
     fn resolve(&self, request: &ModuleRequest<'_>) -> Result<Located, Unresolved> {
         let (source, key) = (source_of(request)?, request.key());
-        let record = match request.local_dir() {
+        let record = match self.installer.local_module(request) {
             Some(dir) => {
                 self.local(request, Record { key: key.clone(), source: source.to_string(), version: None, dir })
             }
@@ -134,7 +134,7 @@ impl ModuleInstaller<'_> {
         let parent = record.key.rsplit_once('.').map_or("", |(parent, _)| parent);
         let package = locked(&self.packages).get(parent).cloned();
         if let Some(package) = package {
-            if !record.dir.starts_with(&package) {
+            if !record.dir.starts_with(disk::without_links(&self.installer.folder, &package)) {
                 let detail =
                     format!("{} leads out of the package that this module was fetched in.", request.source.value);
                 let warning = Diagnostic::warning("Module path leaves its package", detail).at(&request.source.span);

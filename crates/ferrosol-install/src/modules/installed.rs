@@ -37,7 +37,7 @@ impl ModuleResolver for InstalledModules<'_> {
             let detail = format!("The installed version, {version}, is not one that this call allows.");
             return Err(changed("Module version has changed", detail));
         }
-        let dir = request.local_dir().unwrap_or_else(|| record.dir.clone());
+        let dir = self.installer.local_module(request).unwrap_or_else(|| record.dir.clone());
         if !self.installer.folder.join(&dir).is_dir() {
             return Err(Unresolved::NotInstalled);
         }

@@ -8,14 +8,24 @@ mod manifest;
 mod registry;
 mod source;
 
+use std::path::PathBuf;
+
 use ferrosol_hcl::Diagnostic;
 use ferrosol_lang::ModuleRequest;
 
 pub use install::ModuleInstaller;
 pub use installed::InstalledModules;
 
-use crate::Result;
+use crate::{Installer, Result, disk};
 use source::Source;
+
+impl Installer {
+    /// The folder of a call with a local source. As in Terraform, links are followed first: that decides what
+    /// `path.module` is, and what `..` means to the module's own calls.
+    fn local_module(&self, request: &ModuleRequest<'_>) -> Option<PathBuf> {
+        request.local_dir().map(|dir| disk::without_links(&self.folder, &dir))
+    }
+}
 
 /// Reads a call's source, and checks that it goes with the call's version.
 fn source_of(request: &ModuleRequest<'_>) -> Result<Source> {

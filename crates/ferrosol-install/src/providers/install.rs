@@ -184,6 +184,8 @@ impl Installer {
                 }
                 link_into(&root, &cached, &target)?;
             }
+            // The mirror may be the data folder itself, where a link would replace its own package.
+            None if is_same_folder(&package.staging.package(), &target) => {}
             None => package.staging.commit(&target)?,
         }
         Ok(How::Fetched(package.trust))
@@ -192,12 +194,16 @@ impl Installer {
 
 fn link_into(root: &Path, package: &Path, target: &Path) -> Result<()> {
     // Some users point the cache at the data folder itself, where a link would replace its own package.
-    if package.canonicalize().is_ok_and(|real| target.canonicalize().is_ok_and(|target| target == real)) {
+    if is_same_folder(package, target) {
         return Ok(());
     }
     let staging = Staging::new(root)?;
     disk::link(package, &staging.package())?;
     staging.commit(target)
+}
+
+fn is_same_folder(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 fn check_requirement(provider: &ProviderSource, wanted: &Constraints) -> Result<()> {

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use tar::EntryType::{self, Fifo, GNULongName, Link, Regular, Symlink};
+use tar::EntryType::{self, Directory, Fifo, GNULongName, Link, Regular, Symlink};
 
 use crate::support::*;
 
@@ -25,6 +25,12 @@ fn header(kind: EntryType, name: &str, target: &str, size: u64) -> tar::Header {
     header
 }
 
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap()
+}
+
 fn get(folder: &Folder, name: &str, bytes: &[u8], suffix: &str) -> Result<String, ferrosol_hcl::Diagnostics> {
     folder.write(name, bytes);
     folder.get_one(&format!("{}{suffix}", folder.path(name).display()))
@@ -34,11 +40,9 @@ fn get(folder: &Folder, name: &str, bytes: &[u8], suffix: &str) -> Result<String
 fn every_format_is_unpacked() {
     let text = "output \"from\" { value = \"archive\" }\n";
     let plain = tar(&[(Regular, "./a", text), (Link, "deep/b", "a"), (Symlink, "main.tf", "deep/b")]);
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(&plain).unwrap();
     for (name, bytes, suffix) in [
         ("m.zip", zip(&[("top-1a2b/sub/main.tf", text)]), "//*/sub"),
-        ("m.tgz", gzip.finish().unwrap(), ""),
+        ("m.tgz", gzip(&plain), ""),
         ("m", plain, "?archive=tar"),
         ("m.tar.bz2", fixture("module.tar.bz2"), ""),
         ("m.tar.xz", fixture("module.tar.xz"), ""),
@@ -64,6 +68,12 @@ fn an_archive_that_escapes_or_is_too_large_leaves_nothing() {
         ("m.tar", tar(&[(Fifo, "pipe", "")]), "not a file"),
         ("m.tar", header(Regular, "big", "", 2 << 30).as_bytes().to_vec(), "limit of 1024 MiB"),
         ("m.tar", tar(&[(GNULongName, "name", &"x".repeat(2 << 20)), good]), "limit of 1 MiB"),
+        (
+            "m.tgz",
+            gzip(&[&header(Directory, "d", "", 1 << 19).as_bytes()[..], &[0; 1 << 19]].concat()).repeat(600),
+            "256 MiB",
+        ),
+        ("m.zip", zip(&[(&"a/".repeat(101), "")]), "limit of 100 folders"),
         ("m.tar", tar(&[(Regular, "cut", "some text")])[..515].to_vec(), "size that it declares"),
     ] {
         fails(get(&folder, name, &bytes, ""), cause);
@@ -78,4 +88,9 @@ fn a_checksum_in_the_address_is_enforced() {
     assert_eq!(get(&folder, "m.zip", &bytes, &format!("?checksum=sha256:{digest}")).unwrap(), "# one");
     fails(get(&folder, "m.zip", &zip(&[("main.tf", "# two")]), &format!("?checksum={digest}")), "does not match");
     assert_eq!(folder.read(".terraform/modules/m/main.tf"), "# one");
+    fails(get(&folder, "m.zip", b"abc", "?checksum=md5:0"), "900150983cd24fb0d6963f7d28e17f72");
+    for method in ["", "git::"] {
+        let source = format!("{method}{}?checksum={digest}", folder.path("home").display());
+        fails(folder.get_one(&source), "no checksum to check");
+    }
 }

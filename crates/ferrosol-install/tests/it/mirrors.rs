@@ -172,3 +172,13 @@ fn a_state_from_the_other_engine_needs_no_second_provider() {
     }
     assert_eq!(folder.installer().adopted(&in_state[0], &needs(&[(&ours, ""), (&theirs, "")])), in_state[0]);
 }
+
+#[test]
+fn the_data_folder_can_be_its_own_mirror() {
+    let (folder, required) = (Folder::new(), needs(&[(DEMO, "")]));
+    let program = folder.stock(".terraform/providers", DEMO, "1.0.0");
+    let options = InstallOptions { plugin_dirs: vec![".terraform/providers".into()], ..Default::default() };
+    folder.init_with(&required, options).unwrap();
+    assert_eq!(folder.read(&program), "1.0.0");
+    folder.installer().locate(&required, &[]).unwrap();
+}

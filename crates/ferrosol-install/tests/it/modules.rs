@@ -146,5 +146,28 @@ fn a_module_can_be_copied_to_start_a_project() {
         folder.write("template.zip", zip(&[("sub/inner/main.tf", "# copied")]));
         folder.installer().copy_module(address, &folder.log).unwrap();
         assert_eq!(folder.read("inner/main.tf"), "# copied");
+        folder.write("inner/main.tf", "# edited");
+        fails(folder.installer().copy_module(address, &folder.log), "would replace inner");
+        assert_eq!(folder.read("inner/main.tf"), "# edited");
     }
+}
+
+#[test]
+fn links_in_a_local_source_are_followed_as_terraform_does() {
+    let folder = Folder::new();
+    folder.write("lib/real/main.tf", call("n", "../sibling", ""));
+    ["lib/sibling/main.tf", "sibling/main.tf"].iter().for_each(|name| folder.write(name, ""));
+    let outside = folder.path("lib").canonicalize().unwrap();
+    for (link, target) in [("near", "lib/../lib/real/".into()), ("far", outside.join("real")), ("loop", "loop".into())]
+    {
+        std::os::unix::fs::symlink::<std::path::PathBuf, _>(target, folder.path(link)).unwrap();
+    }
+    for (source, lib) in [("./near", "lib".into()), ("./far", outside)] {
+        folder.write("main.tf", call("m", source, ""));
+        for config in [folder.get(false), folder.load()] {
+            let dirs: Vec<_> = config.unwrap().modules[1..].iter().map(|node| node.module.dir.clone()).collect();
+            assert_eq!(dirs, [lib.join("real"), lib.join("sibling")]);
+        }
+    }
+    fails(folder.get_one("./loop"), "loop is not a folder");
 }
