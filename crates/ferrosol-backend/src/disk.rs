@@ -1,7 +1,7 @@
 //! Every change to a file that holds state goes through here, so that tests can make each one fail.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use crate::os;
@@ -24,6 +24,13 @@ impl PrivateFile {
             os::private().create(true).open(path)
         };
         Ok(Self { file: change("open", path, open)?, path: path.into() })
+    }
+
+    /// Never opens what someone else has put at `path`, as they could in a shared folder.
+    fn create_new(path: &Path) -> Result<Self, Failure> {
+        remove(path)?;
+        let create = || fs::create_dir_all(folder_of(path)).and_then(|()| os::private().create_new(true).open(path));
+        Ok(Self { file: change("create", path, create)?, path: path.into() })
     }
 
     pub fn len(&self) -> Result<u64, Failure> {
@@ -71,17 +78,27 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
     }
 }
 
-/// Gives the file new content, all or nothing. `durable` also waits for the disk.
-pub fn replace(path: &Path, bytes: &[u8], durable: bool) -> Result<(), Failure> {
+/// What a write must survive.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Survives {
+    Kill,
+    PowerCut,
+}
+
+/// Gives the file new content, all or nothing.
+pub fn replace(path: &Path, bytes: &[u8], survives: Survives) -> Result<(), Failure> {
     // A device or a link, such as `-backup=/dev/null`, must stay what it is.
     if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return change("write", path, || fs::write(path, bytes));
+        return change("write", path, || {
+            os::private().read(false).create(true).truncate(true).open(path)?.write_all(bytes)
+        });
     }
-    let draft = PrivateFile::open(&hidden_beside(path, &format!("{}.tmp", std::process::id())))?;
-    let result = (draft.truncate(0))
-        .and_then(|()| draft.write_at(bytes, 0))
-        .and_then(|()| if durable { draft.sync() } else { Ok(()) })
-        .and_then(|()| rename(&draft.path, path));
+    let draft = PrivateFile::create_new(&hidden_beside(path, &format!("{}.tmp", std::process::id())))?;
+    let is_durable = survives == Survives::PowerCut;
+    let result = (draft.write_at(bytes, 0))
+        .and_then(|()| if is_durable { draft.sync() } else { Ok(()) })
+        .and_then(|()| rename(&draft.path, path))
+        .and_then(|()| if is_durable { draft.sync_name() } else { Ok(()) });
     if result.is_err() {
         let _ = remove(&draft.path);
     }
@@ -118,11 +135,16 @@ pub fn stamped(path: &Path, suffix: &str) -> PathBuf {
     let mut seconds = jiff::Timestamp::now().as_second();
     loop {
         let candidate = with_suffix(path, &format!("{seconds}.{suffix}"));
-        if !candidate.exists() {
+        if !is_taken(&candidate) {
             return candidate;
         }
         seconds += 1;
     }
+}
+
+/// Whether anything is at `path`, even a link that leads nowhere.
+pub fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
 }
 
 fn folder_of(path: &Path) -> &Path {

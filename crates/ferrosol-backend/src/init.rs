@@ -4,7 +4,10 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 
 use crate::migrate::{Dialogue, Migration};
 use crate::settings::Record;
-use crate::{Backend, BackendConfig, DEFAULT_WORKSPACE, Folder, Locking, select_workspace, selected_workspace};
+use crate::{
+    Backend, BackendConfig, DEFAULT_WORKSPACE, Folder, Locking, select_workspace, selected_workspace,
+    workspace_override,
+};
 
 /// The flags of `init` that concern the backend.
 #[derive(Clone, Default)]
@@ -99,6 +102,10 @@ fn check_selection(backend: &Backend, folder: &Folder, dialogue: &dyn Dialogue) 
         return Ok(());
     }
     if names.len() == 1 {
+        if workspace_override().is_none() {
+            dialogue
+                .say(&format!("This backend has no workspace {selected:?}, so {DEFAULT_WORKSPACE:?} is now selected."));
+        }
         return select_workspace(&folder.data_dir, DEFAULT_WORKSPACE);
     }
     let missing = format!("The selected workspace, {selected:?}, does not exist in this backend.");

@@ -138,6 +138,10 @@ pub(crate) fn acquire(store: &mut dyn Store, operation: &str, locking: &Locking)
 const SUMMARY: &str = "Error acquiring the state lock";
 
 impl Holder {
+    pub fn is_dead(&self) -> bool {
+        !self.ends_with_process && matches!(self.info.as_ref().and_then(LockInfo::process), Some((_, false)))
+    }
+
     fn describe(&self, location: &str) -> Diagnostic {
         let mut detail = format!("Another run holds the lock on the state at {location}.");
         if let Some(info) = &self.info {

@@ -16,6 +16,14 @@ pub fn private() -> OpenOptions {
     options
 }
 
+#[cfg(test)]
+pub use std::os::unix::fs::symlink;
+
+#[cfg(test)]
+pub fn is_private(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| metadata.mode() & 0o777 == 0o600)
+}
+
 pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     file.write_all_at(bytes, offset)
 }

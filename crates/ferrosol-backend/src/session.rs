@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_model::state::{State, StateError};
 
-use crate::disk;
+use crate::disk::{self, Survives};
 use crate::encryption::Protection;
 use crate::journal::{Abandoned, Mark, Verdict};
-use crate::lock::{self, LockInfo, Locking};
+use crate::lock::{self, LockError, LockInfo, Locking};
 use crate::store::{Failure, Store};
+
+/// The operation that a lock names if it is taken only to recover.
+const RECOVERY: &str = "recover";
 
 /// A state that is open for writing. Dropping it releases the lock, but only [`Session::close`] reports a failure.
 pub struct Session {
@@ -58,16 +61,36 @@ impl Session {
     pub(crate) fn open(mut self, operation: &str, locking: &Locking) -> Result<Self, Diagnostic> {
         if locking.enabled {
             self.lock = Some(lock::acquire(&mut *self.store, operation, locking)?);
+            self.recover()?;
+        } else {
+            self.open_unlocked()?;
         }
-        self.recover()?;
         Ok(self)
+    }
+
+    /// `-lock=false` may run beside a live writer, so recovery still waits for the lock, if there can be one.
+    fn open_unlocked(&mut self) -> Result<(), Diagnostic> {
+        let has_journal = Abandoned::exists(&self.journal_path);
+        if !has_journal && !self.store.needs_repair() {
+            return self.load();
+        }
+        let info = LockInfo::new(RECOVERY);
+        match self.store.lock(&info) {
+            Ok(()) => self.lock = Some(info),
+            Err(LockError::Held(holder)) if !holder.is_dead() => {
+                return if has_journal { Err(self.recovery_is_waiting(Diagnostic::error)) } else { self.load() };
+            }
+            // A dead holder's lock keeps others out as well as our own would, and a broken one stops them.
+            Err(_) => {}
+        }
+        self.recover().and_then(|()| self.release())
     }
 
     /// Reads without the lock, unless a crash left something to recover.
     pub(crate) fn read(mut self) -> Result<Reading, Diagnostic> {
         let has_journal = Abandoned::exists(&self.journal_path);
         if has_journal || self.store.needs_repair() {
-            self.lock = lock::acquire(&mut *self.store, "recover", &Locking::default()).ok();
+            self.lock = lock::acquire(&mut *self.store, RECOVERY, &Locking::default()).ok();
         }
         if self.lock.is_some() {
             self.recover()?;
@@ -75,7 +98,7 @@ impl Session {
         } else {
             self.load()?;
             if has_journal {
-                let notice = self.recovery_is_waiting();
+                let notice = self.recovery_is_waiting(Diagnostic::warning);
                 self.notices.push(notice);
             }
         }
@@ -147,7 +170,7 @@ impl Session {
         announce(&Mark { checksum: Some(checksum), ..mark_of(Some(state)) })?;
         let is_same = |stored: &State| stored.serial == state.serial && stored.same_content(state);
         if self.needs_new_key || self.store.writes_elsewhere() || !self.stored.as_ref().is_some_and(is_same) {
-            self.back_up()?;
+            self.back_up(Survives::Kill)?;
         }
         self.store.write(&bytes)?;
         self.stored = Some(state.clone());
@@ -157,7 +180,9 @@ impl Session {
 
     /// Moves a local state to its backup, once it lives elsewhere.
     pub(crate) fn clear(&mut self) -> Result<(), Diagnostic> {
-        self.back_up().and_then(|()| self.store.write(&[])).map_err(|failure| self.unwritten(&failure))
+        self.back_up(Survives::PowerCut)
+            .and_then(|()| self.store.write(&[]))
+            .map_err(|failure| self.unwritten(&failure))
     }
 
     /// Names the stored state in a journal.
@@ -165,11 +190,11 @@ impl Session {
         mark_of(self.state())
     }
 
-    fn back_up(&mut self) -> Result<(), Failure> {
+    fn back_up(&mut self, survives: Survives) -> Result<(), Failure> {
         if !self.backed_up {
             // A backup in plain text, or under a retired key, would undo the change of key.
             let resealed = self.stored.as_ref().filter(|_| self.needs_new_key).map(|old| self.encode(old));
-            self.store.back_up(resealed.transpose()?.as_deref())?;
+            self.store.back_up(resealed.transpose()?.as_deref(), survives)?;
             self.backed_up = true;
         }
         Ok(())
@@ -199,7 +224,7 @@ impl Session {
     }
 
     fn recover(&mut self) -> Result<(), Diagnostic> {
-        let repaired = self.store.repair().map_err(|failure| self.unwritten(&failure))?;
+        let repaired = self.store.repair().map_err(|failure| self.unreadable(&failure))?;
         self.notices.extend(repaired.map(|detail| Diagnostic::warning("Found an unfinished write", detail)));
         self.load()?;
         self.replay().map_err(|failure| {
@@ -225,6 +250,8 @@ impl Session {
                         next.lineage = lineage.into();
                     }
                     self.write(&next, &|mark| journal.mark(mark))?;
+                    // What the command itself goes on to change is the recovered state.
+                    self.backed_up = false;
                 }
                 journal.conclude()?
             }
@@ -246,9 +273,10 @@ impl Session {
     pub(crate) fn rescue(&self, state: &State, failure: &str) -> Diagnostic {
         let mut error = self.unwritten(failure);
         // An earlier run's rescued state may not have been pushed yet.
-        let unused = |path: &Path| if path.exists() { disk::stamped(path, "new") } else { path.into() };
-        let save =
-            |path: PathBuf| self.encode(state).and_then(|bytes| disk::replace(&path, &bytes, true)).map(|()| path);
+        let unused = |path: &Path| if disk::is_taken(path) { disk::stamped(path, "new") } else { path.into() };
+        let save = |path: PathBuf| {
+            self.encode(state).and_then(|bytes| disk::replace(&path, &bytes, Survives::PowerCut)).map(|()| path)
+        };
         let elsewhere =
             || self.rescue_path.is_relative().then(|| unused(&std::env::temp_dir().join(&self.rescue_path)));
         match save(unused(&self.rescue_path)).or_else(|failure| elsewhere().map_or(Err(failure), save)) {
@@ -274,14 +302,14 @@ impl Session {
         Diagnostic::error("Failed to load state", detail)
     }
 
-    fn recovery_is_waiting(&self) -> Diagnostic {
+    fn recovery_is_waiting(&self, diagnostic: fn(&'static str, String) -> Diagnostic) -> Diagnostic {
         let detail = format!(
             "An apply did not finish, and the state may lack some of its work. Its journal {} can be replayed only \
              under the state's lock, which could not be taken.",
             self.journal_path.display()
         );
         let hint = "Run \"ferrosol plan\" to see who holds the lock. The first command after its release recovers.";
-        Diagnostic::warning("An unfinished apply awaits recovery", detail).with_hint(hint)
+        diagnostic("An unfinished apply awaits recovery", detail).with_hint(hint)
     }
 }
 

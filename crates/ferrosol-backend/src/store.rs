@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::disk::Survives;
 use crate::lock::{LockError, LockInfo};
 
 /// What went wrong, as a clause for a diagnostic. It holds no credential and none of the state.
@@ -41,7 +42,7 @@ pub(crate) trait Store: Send {
     fn force_unlock(&mut self, id: &str) -> Result<(), Failure>;
 
     /// Keeps the state that is about to be replaced, or `instead` in its place. Services keep their own history.
-    fn back_up(&mut self, _instead: Option<&[u8]>) -> Result<(), Failure> {
+    fn back_up(&mut self, _instead: Option<&[u8]>, _: Survives) -> Result<(), Failure> {
         Ok(())
     }
 

@@ -31,8 +31,9 @@ pub enum Verdict {
 }
 
 impl Abandoned {
+    /// One that cannot be opened counts, so that it is not passed over in silence.
     pub fn exists(path: &Path) -> bool {
-        Self::claim(path).is_ok_and(|file| file.is_some())
+        !matches!(Self::claim(path), Ok(None))
     }
 
     fn claim(path: &Path) -> Result<Option<PrivateFile>, Failure> {

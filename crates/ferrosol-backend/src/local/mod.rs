@@ -6,7 +6,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use crate::disk::{self, PrivateFile};
+use crate::disk::{self, PrivateFile, Survives};
 use crate::lock::{LockError, LockInfo};
 use crate::settings::Settings;
 use crate::store::{Failure, Service, Store};
@@ -143,7 +143,7 @@ impl Store for StateFile {
         };
         self.locked = Some(file);
         // The record only informs, and a full disk must not keep the state from being read.
-        let _ = disk::replace(&self.info_path(), info.to_json(&self.location()).as_bytes(), false);
+        let _ = disk::replace(&self.info_path(), info.to_json(&self.location()).as_bytes(), Survives::Kill);
         Ok(())
     }
 
@@ -160,10 +160,10 @@ impl Store for StateFile {
         Err("a local state's lock ends with the process that holds it, so no other can release it".into())
     }
 
-    fn back_up(&mut self, instead: Option<&[u8]>) -> Result<(), Failure> {
+    fn back_up(&mut self, instead: Option<&[u8]>, survives: Survives) -> Result<(), Failure> {
         let Some(backup) = &self.backup else { return Ok(()) };
         let stored = self.stored()?;
-        if stored.is_empty() { Ok(()) } else { disk::replace(backup, instead.unwrap_or(&stored), false) }
+        if stored.is_empty() { Ok(()) } else { disk::replace(backup, instead.unwrap_or(&stored), survives) }
     }
 
     fn is_local(&self) -> bool {

@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ferrosol_model::state::decode_text;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -78,17 +79,36 @@ enum Finding<'a> {
     Torn {
         new: &'a [u8],
     },
-    /// Something else has written the state since, or the copy is from a later release.
+    /// Something else has written the state since.
     Unrelated,
 }
 
-fn examine<'a>(stored: &[u8], copy: &'a [u8]) -> Finding<'a> {
-    let Some(line_end) = copy.iter().position(|&byte| byte == b'\n') else { return Finding::Whole };
-    let new = &copy[line_end + 1..];
-    let header = match serde_json::from_slice::<Header>(&copy[..line_end]) {
-        Ok(header) if header.ferrosol_copy != FORMAT => return Finding::Unrelated,
-        Ok(header) if header.checksum == crc32fast::hash(new) => header,
-        _ => return Finding::Whole,
+/// The header and the new content, unless the copy is incomplete or damaged.
+fn parse<'a>(path: &Path, copy: &'a [u8]) -> Result<Option<(Header, &'a [u8])>, Failure> {
+    #[derive(Deserialize)]
+    struct AnyHeader {
+        ferrosol_copy: u32,
+    }
+    let Some(line_end) = copy.iter().position(|&byte| byte == b'\n') else { return Ok(None) };
+    let (line, new) = (&copy[..line_end], &copy[line_end + 1..]);
+    if serde_json::from_slice(line).is_ok_and(|header: AnyHeader| header.ferrosol_copy > FORMAT) {
+        return Err(format!("a later release of Ferrosol left {}, and only it can finish that write", path.display()));
+    }
+    let header = serde_json::from_slice::<Header>(line).ok();
+    Ok(header.filter(|header| header.checksum == crc32fast::hash(new)).map(|header| (header, new)))
+}
+
+fn is_json(bytes: &[u8]) -> bool {
+    decode_text(bytes.into()).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(&text).is_ok())
+}
+
+fn examine<'a>(stored: &[u8], path: &Path, copy: &'a [u8]) -> Result<Finding<'a>, Failure> {
+    let Some((header, new)) = parse(path, copy)? else {
+        // A write begins only once its copy is whole, so a torn state means that the copy was damaged later.
+        if copy.is_empty() || stored.trim_ascii().is_empty() || is_json(stored) {
+            return Ok(Finding::Whole);
+        }
+        return Err(format!("it is torn, and so is its copy {}; mend it from that or from a backup", path.display()));
     };
     let mut new_sectors = new.chunks(SECTOR);
     let (mut all_old, mut all_known) = (stored.len().div_ceil(SECTOR) >= header.old_sectors.len(), true);
@@ -98,18 +118,19 @@ fn examine<'a>(stored: &[u8], copy: &'a [u8]) -> Finding<'a> {
         all_old &= is_old;
         all_known &= is_old || is_new;
     }
-    if all_old {
+    Ok(if all_old {
         Finding::Whole
-    } else if all_known || serde_json::from_slice::<IgnoredAny>(stored).is_err() {
+    } else if all_known || !is_json(stored) {
         Finding::Torn { new }
     } else {
         Finding::Unrelated
-    }
+    })
 }
 
 /// The state's content, as it would be after [`repair`].
 pub fn mended(state: &Path, stored: Vec<u8>) -> Result<Vec<u8>, Failure> {
-    Ok(match examine(&stored, &disk::read(&copy_path(state))?) {
+    let path = copy_path(state);
+    Ok(match examine(&stored, &path, &disk::read(&path)?)? {
         Finding::Torn { new } => new.into(),
         _ => stored,
     })
@@ -122,7 +143,7 @@ pub fn repair(file: &PrivateFile) -> Result<Option<String>, Failure> {
         return Ok(None);
     }
     let (stored, copy, state) = (file.read()?, disk::read(&path)?, file.path.display());
-    match examine(&stored, &copy) {
+    match examine(&stored, &path, &copy)? {
         Finding::Whole => disk::remove(&path).map(|()| None),
         Finding::Torn { new } => {
             overwrite(file, new)?;

@@ -70,16 +70,13 @@ impl Parameters {
 
     pub fn connect(&self) -> Result<Client, Failure> {
         let [host, port, database, user] = self.target();
-        let seconds =
+        let seconds: u32 =
             self.get("connect_timeout").unwrap_or("30").parse().map_err(|_| "connect_timeout is not a number")?;
         let mut config = Config::new();
         config.host(host).port(port.parse().map_err(|_| "the port is not a number")?).dbname(database).user(user);
         config.application_name(self.get("application_name").unwrap_or(&format!("ferrosol {}", os::who())));
         // The lock lasts only as long as the connection, which is idle while providers work.
         config.keepalives_idle(Duration::from_secs(60));
-        if seconds > 0 {
-            config.connect_timeout(Duration::from_secs(seconds));
-        }
         if let Some(password) = self.get("password").map(String::from).or_else(|| self.stored_password()) {
             config.password(password);
         }
@@ -94,9 +91,10 @@ impl Parameters {
             "require" | "verify-ca" | "verify-full" => SslMode::Require,
             other => return Err(format!("there is no sslmode {other:?}")),
         });
-        config
-            .connect(tls::connector(self)?)
-            .map_err(|error| format!("cannot connect to {}: {}", self.describe(), failure(error)))
+        let tls = tls::connector(self)?;
+        let connect = move || config.connect(tls).map_err(failure);
+        let client = if seconds == 0 { connect() } else { within(seconds, connect) };
+        client.map_err(|failure| format!("cannot connect to {}: {failure}", self.describe()))
     }
 
     /// Any other parameter is a setting of the session, such as `search_path`.
@@ -112,6 +110,13 @@ impl Parameters {
         let path = self.get("passfile").map(Into::into).or_else(|| Some(std::env::home_dir()?.join(".pgpass")))?;
         password_in(&std::fs::read_to_string(path).ok()?, self.target())
     }
+}
+
+/// The crate's own timeout ends once the socket is open, and so would wait for ever on a silent server.
+fn within(seconds: u32, connect: impl FnOnce() -> Result<Client, Failure> + Send + 'static) -> Result<Client, Failure> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(connect()))).map_err(|error| error.to_string())?;
+    receiver.recv_timeout(Duration::from_secs(seconds.into())).map_err(|_| format!("no answer within {seconds} s"))?
 }
 
 /// Each line of the file is `host:port:database:user:password`, where `*` matches anything.
@@ -193,6 +198,13 @@ mod tests {
         for text in ["db.test", "password='open", "postgres://u:hunter2/x@db.test/s"] {
             assert!(Parameters::parse(text).is_err_and(|failure| !failure.contains("hunter2")), "{text}");
         }
+    }
+
+    #[test]
+    fn a_silent_server_is_given_up_on() {
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let text = format!("postgres://u:p@{}/s?connect_timeout=1&sslmode=disable", server.local_addr().unwrap());
+        assert!(Parameters::parse(&text).unwrap().connect().is_err_and(|failure| failure.ends_with("within 1 s")));
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod connection;
 mod tls;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use postgres::Client;
 
@@ -14,6 +15,9 @@ use crate::store::{Failure, Service, Store, explain};
 
 /// What Terraform locks while a workspace has no row.
 const TERRAFORM_CREATION_KEY: i64 = -1;
+
+/// Every run in the database holds the creation keys for a moment, which is no reason for another to fail.
+const CREATION_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Keeps racing first runs from colliding as they create the table.
 const SETUP_KEY: i64 = -2;
@@ -128,15 +132,35 @@ impl Row {
         row.map_or(Ok(None), |row| row.try_get(0).map_err(failure))
     }
 
-    fn take(&mut self, key: i64) -> Result<(), LockError> {
+    fn try_take(&mut self, key: i64) -> Result<bool, Failure> {
         let row = self.client()?.query_one("SELECT pg_try_advisory_lock($1)", &[&key]).map_err(failure)?;
-        if row.try_get(0).map_err(failure)? {
-            self.held.push(key);
-            return Ok(());
+        let taken: bool = row.try_get(0).map_err(failure)?;
+        self.held.extend(taken.then_some(key));
+        Ok(taken)
+    }
+
+    fn take(&mut self, key: i64, patience: Duration) -> Result<(), LockError> {
+        let started = Instant::now();
+        while !self.try_take(key)? {
+            if started.elapsed() >= patience {
+                let holder = self.holder(key);
+                self.release(|_| true)?;
+                return Err(LockError::held_by_process(holder));
+            }
+            std::thread::sleep(Duration::from_millis(10));
         }
-        let holder = self.holder(key);
-        self.release(|_| true)?;
-        Err(LockError::held_by_process(holder))
+        Ok(())
+    }
+
+    /// Trades the creation keys, which stop every other state in the database, for the key of a row that now exists.
+    fn narrow_lock(&mut self) -> Result<(), Failure> {
+        if self.held.contains(&TERRAFORM_CREATION_KEY)
+            && let Some(id) = self.select::<i64>("id::bigint")?
+            && self.try_take(id)?
+        {
+            self.release(|key| key != id)?;
+        }
+        Ok(())
     }
 
     /// No record is stored with a lock, but the server knows the connection that has it.
@@ -177,14 +201,17 @@ impl Store for Row {
         let upsert =
             format!("INSERT INTO {table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET data = $2");
         let text = str::from_utf8(bytes).map_err(|error| error.to_string())?;
-        self.client()?.execute(&upsert, &[&name, &text]).map(drop).map_err(failure)
+        self.client()?.execute(&upsert, &[&name, &text]).map_err(failure)?;
+        // The state is stored, and if this fails, the wider lock still holds.
+        let _ = self.narrow_lock();
+        Ok(())
     }
 
     fn lock(&mut self, _: &LockInfo) -> Result<(), LockError> {
         // The row is sought only under the creation keys, or it could appear between the look and the lock.
-        self.layout.creation_keys().into_iter().try_for_each(|key| self.take(key))?;
+        self.layout.creation_keys().into_iter().try_for_each(|key| self.take(key, CREATION_PATIENCE))?;
         if let Some(id) = self.select::<i64>("id::bigint")? {
-            self.take(id)?;
+            self.take(id, Duration::ZERO)?;
             self.release(|key| key != id)?;
         }
         Ok(())

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{BackendConfig, Peer};
-use crate::disk;
+use crate::disk::{self, Survives};
 use crate::store::Failure;
 
 const FORMAT: u32 = 3;
@@ -95,7 +95,7 @@ impl Record {
             "terraform_version": TERRAFORM_VERSION,
             "backend": {"type": self.config.kind.name(), "config": serde_json::Map::from_iter(arguments), "hash": self.hash},
         });
-        disk::replace(&Self::path(data_dir), format!("{record:#}\n").as_bytes(), false).map_err(unsaved)
+        disk::replace(&Self::path(data_dir), format!("{record:#}\n").as_bytes(), Survives::Kill).map_err(unsaved)
     }
 
     pub fn remove(data_dir: &Path) -> Result<(), Diagnostic> {

@@ -23,6 +23,29 @@ fn the_next_command_recovers_and_names_what_was_in_flight() {
 }
 
 #[test]
+fn a_command_that_recovers_first_backs_up_what_it_recovered() {
+    let place = with_journal(FIXTURE);
+    place.open().save(state("")).unwrap();
+    assert_eq!(objects(Some(&state_in(&place.path("state.backup")))), "b=2 c=3");
+}
+
+#[test]
+fn without_locking_nothing_is_recovered_beside_a_live_holder() {
+    let (place, unlocked) = (with_journal(b""), Locking { enabled: false, ..Locking::default() });
+    let open = || place.backend().open(DEFAULT_WORKSPACE, "test", &unlocked);
+    let holder = place.open();
+    std::fs::write(place.path(".state.next"), "{\"ferrosol_copy\":1,").unwrap();
+    assert_eq!(objects(open().unwrap().state()), "a=1 b=2");
+    assert!(place.path(".state.next").exists());
+
+    std::fs::write(place.path(".state.journal"), FIXTURE).unwrap();
+    assert!(words([&open().err().unwrap()]).contains("awaits recovery"));
+    drop(holder);
+    let recovered = open().unwrap();
+    assert_eq!([objects(recovered.state()), objects(place.open().state())], ["b=2 c=3"; 2]);
+}
+
+#[test]
 fn a_journal_that_does_not_fit_is_kept_and_explained() {
     for (lineage, serial, reason) in
         [("other", 7, "belongs to the lineage fixture"), ("fixture", 8, "since written serial 8")]

@@ -1,4 +1,3 @@
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use super::*;
@@ -24,8 +23,24 @@ fn the_serial_grows_only_on_change_and_the_backup_is_the_state_before_the_run() 
     assert_eq!((last.serial, &last.lineage, last.is_empty()), (3, &first.lineage, true));
     assert_eq!(objects(Some(&state_in(&place.path("state.backup")))), "a=1");
     for name in place.files() {
-        assert_eq!(place.path(&name).metadata().unwrap().permissions().mode() & 0o777, 0o600, "{name}");
+        assert!(os::is_private(&place.path(&name)), "{name}");
     }
+}
+
+#[test]
+fn a_backup_is_private_whatever_lies_in_its_way() {
+    let place = Place::new();
+    place.open().save(state("a=1")).unwrap();
+    std::fs::write(place.path("theirs"), "").unwrap();
+    os::symlink("theirs", place.path(&format!(".state.backup.{}.tmp", std::process::id()))).unwrap();
+    place.open().save(state("a=2")).unwrap();
+    assert!(os::is_private(&place.path("state.backup")) && std::fs::read(place.path("theirs")).unwrap().is_empty());
+
+    std::fs::remove_file(place.path("state.backup")).unwrap();
+    os::symlink("elsewhere", place.path("state.backup")).unwrap();
+    place.open().save(state("a=3")).unwrap();
+    assert!(os::is_private(&place.path("elsewhere")));
+    assert_eq!(objects(Some(&state_in(&place.path("elsewhere")))), "a=2");
 }
 
 #[test]
