@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ferrosol_hcl::{Call, Diagnostic, Diagnostics, ExprKind, Expression, Text};
-use ferrosol_value::{Error, Str, Type, Value, View, nfc};
+use ferrosol_value::{Error, MAX_CONVERTED, Str, Type, Value, View, nfc};
 
 const KEYWORDS: [&str; 9] = ["any", "bool", "list", "map", "number", "object", "set", "string", "tuple"];
 
@@ -150,14 +150,24 @@ impl TypeConstraint {
         &self.ty
     }
 
-    /// Fills in each optional attribute that is missing or null. The result is yet to be converted.
-    pub fn apply_defaults(&self, value: &Value) -> Value {
-        self.defaults.apply(value)
+    pub fn has_defaults(&self) -> bool {
+        !self.defaults.is_none()
     }
 
-    /// Applies the defaults, and then converts.
+    /// The same type with another constraint's defaults, which apply wherever a value has their shape.
+    #[must_use]
+    pub fn with_defaults_of(self, other: &Self) -> Self {
+        Self { defaults: other.defaults.clone(), ..self }
+    }
+
+    /// Fills in each optional attribute that is missing or null, and then converts.
     pub fn convert(&self, value: &Value) -> Result<Value, Error> {
-        self.apply_defaults(value).convert(&self.ty)
+        // Filling copies the value, so one that is too large goes straight to the conversion, which refuses it.
+        let filled = if value.element_count() > MAX_CONVERTED { value.clone() } else { self.defaults.apply(value) };
+        let mut converted = filled.convert(&self.ty)?;
+        drop(filled);
+        crate::memory::admit(&mut converted)?;
+        Ok(converted)
     }
 }
 

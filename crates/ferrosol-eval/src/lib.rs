@@ -8,6 +8,7 @@ mod compile;
 mod constraint;
 mod evaluate;
 mod expr;
+mod memory;
 mod node;
 mod scope;
 mod symbols;

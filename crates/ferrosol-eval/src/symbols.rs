@@ -62,7 +62,7 @@ pub enum Subject {
 
 impl Subject {
     /// Whether its value differs between the instances of one declaration.
-    pub fn varies_by_instance(&self) -> bool {
+    pub(crate) fn varies_by_instance(&self) -> bool {
         matches!(self, Self::CountIndex | Self::EachKey | Self::EachValue | Self::SelfObject)
     }
 }

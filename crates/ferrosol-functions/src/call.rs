@@ -32,6 +32,11 @@ impl<'a> Call<'a> {
         self.args[index].members()
     }
 
+    /// How many members the arguments have together.
+    pub fn member_count(&self) -> usize {
+        self.args.iter().map(|arg| arg.length_range().0).fold(0, usize::saturating_add)
+    }
+
     /// The marks on the arguments as wholes.
     pub fn marks(&self) -> Marks {
         self.args.iter().fold(Marks::none(), |all, arg| all.union(arg.marks()))

@@ -43,9 +43,10 @@ fn cast(call: &Call<'_>) -> Result {
         return Ok(value.clone());
     }
     if matches!(target, Type::Set(_)) {
-        limits::check_bytes(value.size())?;
+        limits::check_walk(value)?;
     }
     let converted = value.convert(&target).map_err(|error| match value.as_str() {
+        _ if error.is_limit() => Error::of_value(0, &error),
         Some(text) if target.is_primitive() => Error::at(0, format!("this string is not a {target}")).quoting(text),
         _ => Error::at(0, format!("cannot convert {} to {target}: {error}", value.ty().friendly_name())),
     })?;

@@ -5,6 +5,7 @@ use base64::{
     engine::{GeneralPurpose, general_purpose::PAD},
 };
 use ferrosol_value::{Type, Value};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::{
     Error, Function,
@@ -60,25 +61,15 @@ fn charset(call: &Call<'_>) -> Result<Charset> {
 }
 
 fn urlencode(call: &Call<'_>) -> Result {
-    let mut out = String::new();
-    for byte in call.str(0).bytes() {
-        match byte {
-            b' ' => out.push('+'),
-            _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => out.push(byte.into()),
-            _ => out.extend(["%", &hex::encode_upper([byte])]),
-        }
-    }
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b' ').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    let out = utf8_percent_encode(call.str(0), ESCAPED).to_string().replace(' ', "+");
     limits::check_bytes(out.len()).map(|()| out.into())
 }
 
 fn urldecode(call: &Call<'_>) -> Result {
     let text = call.str(0).replace('+', " ");
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        let byte = part.get(..2).and_then(|digits| hex::decode(digits).ok());
-        bytes.extend(byte.ok_or_else(|| Error::at(0, "a % must be followed by two hexadecimal digits"))?);
-        bytes.extend(&part.as_bytes()[2..]);
+    if !text.split('%').skip(1).all(|part| part.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2) {
+        return Err(Error::at(0, "a % must be followed by two hexadecimal digits"));
     }
-    Ok(String::from_utf8_lossy(&bytes).into())
+    Ok(percent_decode_str(&text).decode_utf8_lossy().into())
 }

@@ -29,6 +29,16 @@ impl Error {
         Error { fatal: true, ..Error::new(message) }
     }
 
+    /// An argument that could not be converted, encoded or decoded.
+    pub(crate) fn of_value(argument: usize, error: &ferrosol_value::Error) -> Error {
+        Error { fatal: error.is_limit(), ..Error::at(argument, error.to_string()) }
+    }
+
+    /// The same fault in other words, unless it is a limit.
+    pub(crate) fn or_say(self, other: Error) -> Error {
+        if self.fatal { self } else { other }
+    }
+
     /// Adds text that may quote the arguments, and is dropped if any is a secret.
     pub(crate) fn detail(self, detail: impl fmt::Display) -> Error {
         const LONGEST: usize = 300;

@@ -1,6 +1,6 @@
 //! `format` and `formatlist`.
 
-use ferrosol_value::{Number, Refinements, Type, Value, View, json};
+use ferrosol_value::{Error as ValueError, Number, Refinements, Type, Value, View, json};
 
 use crate::{
     Error, Function,
@@ -75,8 +75,10 @@ fn render(template: &str, args: &[Value]) -> Result<String> {
         let arg =
             args.get(index).ok_or_else(|| Error::new(format!("there is no argument for the verb at byte {offset}")))?;
         limits::check_bytes(verb.width.max(verb.precision.unwrap_or(0)).saturating_add(out.len()))?;
-        verb.write(&mut out, arg)
-            .map_err(|reason| Error::at(index + 1, format!("does not suit the verb at byte {offset}: {reason}")))?;
+        verb.write(&mut out, arg).map_err(|error| {
+            let unsuited = format!("does not suit the verb at byte {offset}: {}", error.message);
+            Error::of_value(index + 1, &error).or_say(Error::at(index + 1, unsuited))
+        })?;
         next = index + 1;
         used = used.max(next);
     }
@@ -122,23 +124,25 @@ impl<'a> Verb<'a> {
         self.flags.contains(flag)
     }
 
-    fn write(&self, out: &mut String, arg: &Value) -> std::result::Result<(), String> {
+    fn write(&self, out: &mut String, arg: &Value) -> std::result::Result<(), ValueError> {
         let wanted = match self.letter {
             'v' => Type::Dynamic,
             't' => Type::Bool,
             's' | 'q' => Type::String,
             _ => Type::Number,
         };
-        let arg = arg.convert(&wanted).map_err(|error| error.to_string())?;
+        let arg = arg.convert(&wanted)?;
         match (self.letter, arg.view()) {
             ('v', View::String(text)) if !self.has('#') => self.pad(out, text),
             ('v', View::Number(number)) if !self.has('#') => self.pad(out, &number.to_general(None)),
-            ('v', _) => self.pad(out, &json::encode_plain(&arg).map_err(|error| error.message)?),
+            ('v', _) => self.pad(out, &json::encode_plain(&arg)?),
             (_, View::Bool(value)) => out.push_str(if value { "true" } else { "false" }),
             (_, View::String(text)) => self.write_string(out, text),
             ('e' | 'E' | 'f' | 'g' | 'G', View::Number(number)) => self.write_float(out, number),
-            (_, View::Number(number)) => self.write_integer(out, number).ok_or("a whole number is required")?,
-            _ => return Err("it is null".into()),
+            (_, View::Number(number)) => {
+                self.write_integer(out, number).ok_or_else(|| ValueError::new("a whole number is required"))?
+            }
+            _ => return Err(ValueError::new("it is null")),
         }
         Ok(())
     }

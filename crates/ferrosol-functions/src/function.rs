@@ -171,10 +171,13 @@ impl Function {
 
     fn dispatch(&self, mut args: Vec<Value>, environment: &Environment) -> Result {
         self.check_count(args.len())?;
+        let mut converted = 0;
         for (position, (arg, param)) in args.iter_mut().zip(self.each_param()).enumerate() {
             if !param.ty.is_dynamic() && *arg.ty() != param.ty {
-                limits::check_bytes(arg.size())?;
-                *arg = arg.convert(&param.ty).map_err(|error| Error::at(position, error.to_string()))?;
+                converted += arg.members().len();
+                limits::check_values(converted)?;
+                limits::check_walk(arg)?;
+                *arg = arg.convert(&param.ty).map_err(|error| Error::of_value(position, &error))?;
             }
         }
         let (mut marks, mut unknown, mut untyped) = (Marks::none(), false, false);
@@ -185,7 +188,7 @@ impl Function {
             untyped |= arg.ty().is_dynamic() && !param.untyped;
             unknown |= arg.is_unknown() && !param.unknown;
             if !param.marked {
-                limits::check_bytes(arg.size())?;
+                limits::check_walk(arg)?;
                 if arg.has_marks() {
                     marks.add(&arg.deep_marks());
                     *arg = arg.unmarked_deep();

@@ -1,4 +1,7 @@
 //! Finding files by a pattern with `*`, `**`, `?`, `[…]` and `{…,…}`.
+//!
+//! The `glob` and `globset` crates differ from Terraform on `[!…]`, braces and links, and a file more or less is a
+//! resource more or less.
 
 use std::{
     collections::BTreeSet,

@@ -20,7 +20,8 @@ pub(crate) fn functions() -> Vec<Function> {
 fn encode(call: &Call<'_>) -> Result {
     let value = &call.args[0];
     if value.is_wholly_known() {
-        return json::encode_plain(value).map(Value::from).map_err(|error| Error::at(0, error.message));
+        let text = json::encode_plain(value).map_err(|error| Error::at(0, error.message))?;
+        return limits::check_bytes(text.len()).map(|()| text.into());
     }
     let prefix = match value.ty() {
         _ if !value.is_never_null() => "",
@@ -48,7 +49,7 @@ fn decode(call: &Call<'_>) -> Result {
     if text.len() > limits::MAX_VALUES {
         limits::check_values(text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count())?;
     }
-    let (value, rest) = json::decode_implied_prefix(text.as_bytes()).map_err(|error| Error::at(0, error.message))?;
+    let (value, rest) = json::decode_implied_prefix(text.as_bytes()).map_err(|error| Error::of_value(0, &error))?;
     match rest.trim_ascii_start() {
         // The peers overlook a closing bracket too many, so files in use may have one.
         [] | [b']' | b'}', ..] => Ok(value),

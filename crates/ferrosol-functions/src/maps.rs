@@ -9,6 +9,7 @@ use crate::{
     call::Call,
     error::Result,
     function::{Returns::Computed, any, function, list, param, string},
+    limits,
 };
 
 pub(crate) fn functions() -> Vec<Function> {
@@ -70,7 +71,8 @@ fn lookup(call: &Call<'_>) -> Result {
     let (ty, default) = match (map.ty(), key.as_str()) {
         (Type::Map(element), _) => {
             let converted = default.map(|default| default.convert(element)).transpose();
-            (&**element, converted.map_err(|_| Error::at(2, "must have the same type as the elements of the map"))?)
+            let unlike = || Error::at(2, "must have the same type as the elements of the map");
+            (&**element, converted.map_err(|error| Error::of_value(2, &error).or_say(unlike()))?)
         }
         (Type::Object(object), Some(key)) => {
             (object.get(key).or(default.map(Value::ty)).ok_or_else(missing)?, default.cloned())
@@ -87,6 +89,7 @@ fn lookup(call: &Call<'_>) -> Result {
 
 /// Checks the arguments' types up to the first that is undecided, and returns whether there is none.
 fn check_mergeable(call: &Call<'_>) -> Result<bool> {
+    limits::check_values(call.member_count())?;
     match call.args.iter().position(|arg| !arg.ty().is_mapping()) {
         Some(position) if !call.args[position].ty().is_dynamic() => Err(call.wrong_type(position, "a map or object")),
         position => Ok(position.is_none()),

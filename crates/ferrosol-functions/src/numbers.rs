@@ -36,7 +36,8 @@ pub(crate) fn functions() -> Vec<Function> {
 
 impl From<NumberError> for Error {
     fn from(error: NumberError) -> Error {
-        Error::new(error.to_string())
+        let message = error.to_string();
+        if error == NumberError::Range { Error::limit(message) } else { Error::new(message) }
     }
 }
 
@@ -106,8 +107,9 @@ fn sum(call: &Call<'_>) -> Result {
     }
     let mut total: Option<Number> = None;
     for item in list.members() {
-        let item = item.convert(&Type::Number).ok();
-        let number = item.as_ref().and_then(Value::as_number).ok_or_else(|| Error::at(0, "must hold only numbers"))?;
+        let no_number = || Error::at(0, "must hold only numbers");
+        let item = item.convert(&Type::Number).map_err(|error| Error::of_value(0, &error).or_say(no_number()))?;
+        let number = item.as_number().ok_or_else(no_number)?;
         total = Some(total.map_or_else(|| Ok(number.clone()), |total| total.add(number))?);
     }
     total.map(Value::from).ok_or_else(|| Error::at(0, "must not be empty"))

@@ -125,8 +125,7 @@ fn key_type(call: &Call<'_>) -> Result<Type> {
 
 fn matchkeys(call: &Call<'_>) -> Result {
     let (values, ty) = (&call.args[0], key_type(call)?);
-    let convert =
-        |position: usize| call.args[position].convert(&ty).map_err(|error| Error::at(position, error.to_string()));
+    let convert = |position: usize| call.args[position].convert(&ty).map_err(|error| Error::of_value(position, &error));
     let (keys, wanted) = (convert(1)?, convert(2)?);
     if keys.members().len() != values.members().len() {
         return Err(Error::at(1, "must have as many elements as the values"));

@@ -66,6 +66,7 @@ fn concat_type(call: &Call<'_>) -> Result<Type> {
     if let Some(list) = common_list_type(call)? {
         return Ok(list);
     }
+    limits::check_values(call.member_count())?;
     let mut types = Vec::new();
     for (position, arg) in call.args.iter().enumerate() {
         match arg.ty() {
@@ -80,13 +81,13 @@ fn concat_type(call: &Call<'_>) -> Result<Type> {
 
 fn concat(call: &Call<'_>) -> Result {
     let ty = common_list_type(call)?.unwrap_or(Type::Dynamic);
-    limits::check_values(call.args.iter().map(|arg| arg.members().len()).sum())?;
+    limits::check_values(call.member_count())?;
     let mut items = Vec::new();
     for (position, arg) in call.args.iter().enumerate() {
         if !matches!(arg.ty(), Type::List(_) | Type::Tuple(_)) {
             return Err(call.wrong_type(position, "a list or tuple"));
         }
-        items.extend_from_slice(arg.convert(&ty).map_err(|error| Error::at(position, error.to_string()))?.members());
+        items.extend_from_slice(arg.convert(&ty).map_err(|error| Error::of_value(position, &error))?.members());
     }
     Ok(sequence(&ty, items).with_marks(&call.marks()))
 }

@@ -34,16 +34,16 @@ fn common_element(call: &Call<'_>) -> Result<Type> {
 
 /// The arguments as sets of one element type.
 fn unified(call: &Call<'_>) -> Result<(Type, Vec<Value>)> {
+    limits::check_values(call.member_count())?;
     let element = common_element(call)?;
     let ty = Type::set(element.clone());
     let convert =
-        |(position, arg): (usize, &Value)| arg.convert(&ty).map_err(|error| Error::at(position, error.to_string()));
+        |(position, arg): (usize, &Value)| arg.convert(&ty).map_err(|error| Error::of_value(position, &error));
     Ok((element, call.args.iter().enumerate().map(convert).collect::<Result<_>>()?))
 }
 
 fn union(call: &Call<'_>) -> Result {
     let (element, sets) = unified(call)?;
-    limits::check_values(sets.iter().map(|set| set.members().len()).sum())?;
     let items = sets.iter().flat_map(Value::members).cloned().collect();
     Value::try_collection(&Type::set(element), None, items).map_err(|error| Error::new(error.to_string()))
 }
@@ -66,6 +66,7 @@ fn product(call: &Call<'_>) -> Result {
     if call.args.len() < 2 {
         return Err(Error::new("at least two arguments are required"));
     }
+    limits::check_values(call.member_count())?;
     let mut factors = Vec::new();
     for (position, arg) in call.args.iter().enumerate() {
         let no_common_type = || Error::at(position, "all elements must have the same type");
@@ -75,7 +76,8 @@ fn product(call: &Call<'_>) -> Result {
             Type::Tuple(types) => Type::unify(types).ok_or_else(no_common_type)?,
             _ => return Err(call.wrong_type(position, "a list, set or tuple")),
         };
-        let items = arg.members().iter().map(|item| item.convert(&element).map_err(|_| no_common_type()));
+        let unfit = |error| Error::of_value(position, &error).or_say(no_common_type());
+        let items = arg.members().iter().map(|item| item.convert(&element).map_err(unfit));
         factors.push((items.collect::<Result<Vec<Value>>>()?, element));
     }
     let row_type = Type::tuple(factors.iter().map(|(_, element)| element.clone()));

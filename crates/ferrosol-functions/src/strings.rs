@@ -18,9 +18,7 @@ pub(crate) fn functions() -> Vec<Function> {
         on_string("chomp", |call| Ok(call.str(0).trim_end_matches(['\r', '\n']).into())),
         on_string("lower", |call| Ok(map_case(call.str(0), str::to_ascii_lowercase, text::lower))),
         on_string("upper", |call| Ok(map_case(call.str(0), str::to_ascii_uppercase, text::upper))),
-        on_string("strrev", |call| {
-            Ok(graphemes(call.str(0)).collect::<Vec<_>>().into_iter().rev().collect::<String>().into())
-        }),
+        on_string("strrev", strrev),
         on_string("title", title),
         on_string("trimspace", |call| Ok(call.str(0).trim().into())),
         edit("trim", "cutset", trim),
@@ -39,6 +37,12 @@ pub(crate) fn functions() -> Vec<Function> {
 
 fn map_case(text: &str, ascii: fn(&str) -> String, general: fn(char) -> char) -> Value {
     Value::from(if text.is_ascii() { ascii(text) } else { text.chars().map(general).collect() })
+}
+
+fn strrev(call: &Call<'_>) -> Result {
+    let mut bytes: Vec<u8> = graphemes(call.str(0)).flat_map(|cluster| cluster.bytes().rev()).collect();
+    bytes.reverse();
+    Ok(String::from_utf8_lossy(&bytes).into())
 }
 
 fn title(call: &Call<'_>) -> Result {

@@ -1,4 +1,4 @@
-//! A moment with its offset from UTC, as RFC 3339 and YAML write it.
+//! A moment with its offset from UTC, as RFC 3339 and YAML write it. `jiff` parses more forms than Terraform does.
 
 use std::fmt;
 

@@ -34,17 +34,35 @@ pub struct DiagnosticData {
     pub address: Option<String>,
     /// The values involved, as an expression and a statement: `("var.n", "is 3")`. Never a sensitive one.
     pub values: Vec<(String, String)>,
+    /// The input is past one of Ferrosol's limits. Nothing may catch such an error, and it is worth saying only once.
+    pub is_limit: bool,
 }
 
 impl Diagnostic {
     pub fn new(severity: Severity, summary: impl Into<Text>, detail: impl Into<Text>) -> Self {
         let (summary, detail) = (summary.into(), detail.into());
         let values = Vec::new();
-        Self(Box::new(DiagnosticData { severity, summary, detail, span: None, hint: None, address: None, values }))
+        Self(Box::new(DiagnosticData {
+            severity,
+            summary,
+            detail,
+            span: None,
+            hint: None,
+            address: None,
+            values,
+            is_limit: false,
+        }))
     }
 
     pub fn error(summary: impl Into<Text>, detail: impl Into<Text>) -> Self {
         Self::new(Severity::Error, summary, detail)
+    }
+
+    /// An error for input that is past a limit.
+    pub fn limit(summary: impl Into<Text>, detail: impl Into<Text>) -> Self {
+        let mut error = Self::error(summary, detail);
+        error.is_limit = true;
+        error
     }
 
     pub fn warning(summary: impl Into<Text>, detail: impl Into<Text>) -> Self {

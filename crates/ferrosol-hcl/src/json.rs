@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::{Diagnostic, ExprKind, Expression, MAX_NESTING, ObjectItem, Source, Span, parser};
+use crate::{Diagnostic, ExprKind, Expression, MAX_NESTING, MAX_TOKENS, ObjectItem, Source, Span};
 
 struct Parser<'a> {
     source: &'a Arc<Source>,
     at: usize,
+    tokens: usize,
 }
 
 pub(crate) fn parse(source: &Arc<Source>) -> Result<Expression, Diagnostic> {
-    let mut parser = Parser { source, at: source.content_start() };
+    let mut parser = Parser { source, at: source.content_start(), tokens: 0 };
     let root = parser.value(0)?;
     if parser.peek().is_some() {
         return Err(parser.error("Extraneous data after value", "The JSON document should end here."));
@@ -47,10 +48,15 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Expression, Diagnostic> {
+        // The value, and the comma or colon after it.
+        self.tokens += 2;
+        if self.tokens > MAX_TOKENS {
+            return Err(crate::too_many_tokens(self.source));
+        }
         let first = self.peek();
         let start = self.at;
         let kind = match first {
-            Some(b'{' | b'[') if depth >= MAX_NESTING => return Err(parser::too_deep(&self.here())),
+            Some(b'{' | b'[') if depth >= MAX_NESTING => return Err(crate::too_deep(&self.here())),
             Some(b'{') => ExprKind::Object(self.sequence(b'}', |parser| parser.property(depth + 1))?),
             Some(b'[') => ExprKind::Tuple(self.sequence(b']', |parser| parser.value(depth + 1))?),
             Some(b'"') => ExprKind::JsonString(self.string()?),

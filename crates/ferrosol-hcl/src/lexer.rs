@@ -1,6 +1,8 @@
-//! Splits native syntax into tokens. It never fails: a mistake becomes a token that the parser reports.
+//! Splits native syntax into tokens. A mistake becomes a token that the parser reports.
 
-use crate::{BinaryOp, Source};
+use std::sync::Arc;
+
+use crate::{BinaryOp, Diagnostic, MAX_NESTING, MAX_TOKENS, Source, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -88,14 +90,14 @@ struct Lexer<'a> {
     tokens: Vec<Token>,
 }
 
-/// The tokens of a file or an expression. The last is always [`Kind::End`].
-pub(crate) fn tokens(source: &Source) -> Vec<Token> {
-    Lexer { text: source.text(), at: source.content_start(), modes: Vec::new(), tokens: Vec::new() }.run()
+/// The tokens of a file or an expression, unless they are too many. The last is always [`Kind::End`].
+pub(crate) fn tokens(source: &Source) -> Result<Vec<Token>, Diagnostic> {
+    Lexer::run(source, Vec::new())
 }
 
 /// The tokens of a template with no quotes around it.
-pub(crate) fn template_tokens(source: &Source) -> Vec<Token> {
-    Lexer { text: source.text(), at: source.content_start(), modes: vec![Mode::BareTemplate], tokens: Vec::new() }.run()
+pub(crate) fn template_tokens(source: &Source) -> Result<Vec<Token>, Diagnostic> {
+    Lexer::run(source, vec![Mode::BareTemplate])
 }
 
 /// Whether `text` can be written as a bare name.
@@ -105,10 +107,22 @@ pub fn is_identifier(text: &str) -> bool {
 
 /// Whether `text` leaves a bracket or a heredoc open, so that further lines may complete it.
 pub fn is_unfinished(text: &str) -> bool {
-    let tokens = tokens(&Source::new("", text));
+    let tokens = tokens(&Source::new("", text)).unwrap_or_default();
     let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
-    tokens.iter().map(|token| token.kind.nesting()).sum::<isize>() > 0
-        || count(Kind::OpenHeredoc) > count(Kind::CloseHeredoc)
+    match usize::try_from(tokens.iter().map(|token| token.kind.nesting()).sum::<isize>()) {
+        Ok(open @ 1..) => open <= MAX_NESTING,
+        _ => count(Kind::OpenHeredoc) > count(Kind::CloseHeredoc),
+    }
+}
+
+/// The `<<EOT` of the first heredoc whose lines end in CRLF, which its value keeps.
+pub fn first_crlf_heredoc(source: &Arc<Source>) -> Option<Span> {
+    let text = source.text();
+    if source.name().ends_with(".json") || !text.contains('\r') {
+        return None;
+    }
+    let in_crlf = |token: &Token| token.kind == Kind::OpenHeredoc && text[..token.end].ends_with("\r\n");
+    tokens(source).ok()?.into_iter().find(in_crlf).map(|token| Span::new(source, token.start, token.end - 2))
 }
 
 fn identifier_length(text: &str) -> usize {
@@ -141,15 +155,19 @@ fn line_length(text: &str) -> usize {
 }
 
 impl<'a> Lexer<'a> {
-    fn run(mut self) -> Vec<Token> {
-        while self.at < self.text.len() {
-            match self.modes.last() {
-                None | Some(Mode::Sequence { .. }) => self.code(),
-                Some(&mode) => self.template(mode),
+    fn run(source: &'a Source, modes: Vec<Mode<'a>>) -> Result<Vec<Token>, Diagnostic> {
+        let mut lexer = Lexer { text: source.text(), at: source.content_start(), modes, tokens: Vec::new() };
+        while lexer.at < lexer.text.len() {
+            if lexer.tokens.len() == MAX_TOKENS {
+                return Err(crate::too_many_tokens(source));
+            }
+            match lexer.modes.last() {
+                None | Some(Mode::Sequence { .. }) => lexer.code(),
+                Some(&mode) => lexer.template(mode),
             }
         }
-        self.emit(Kind::End, 0);
-        self.tokens
+        lexer.emit(Kind::End, 0);
+        Ok(lexer.tokens)
     }
 
     fn emit(&mut self, kind: Kind, length: usize) {

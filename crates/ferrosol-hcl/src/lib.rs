@@ -18,13 +18,27 @@ pub use ast::{
 pub use body::{Attribute, Block, Body, Content, Item, Schema};
 pub use diagnostic::{Diagnostic, DiagnosticData, Diagnostics, Severity, Text, did_you_mean};
 pub use format::{format, layout};
-pub use lexer::{is_identifier, is_unfinished};
-pub use source::{Position, Source, Span};
+pub use lexer::{first_crlf_heredoc, is_identifier, is_unfinished};
+pub use source::{Position, Source, Span, read_source};
 
 use std::sync::Arc;
 
 /// How deeply blocks, brackets, templates and conditionals may nest in one file.
 pub const MAX_NESTING: usize = 200;
+
+/// The most tokens in one source, which bounds the memory that parsing takes.
+const MAX_TOKENS: usize = 8_000_000;
+
+fn too_deep(span: &Span) -> Diagnostic {
+    Diagnostic::limit("Nesting is too deep", format!("At most {MAX_NESTING} levels of nesting are allowed."))
+        .at(span)
+        .with_hint("Move the inner parts to local values.")
+}
+
+fn too_many_tokens(source: &Source) -> Diagnostic {
+    let detail = format!("{} has more than {MAX_TOKENS} names, values and signs.", source.name());
+    Diagnostic::limit("File is too large", detail).with_hint("Split it into several files.")
+}
 
 /// Parses a file: as JSON if its name ends in `.json`, else as native syntax.
 ///
@@ -35,7 +49,8 @@ pub fn parse_file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
 
 /// Parses a file in native syntax, whatever its name.
 pub fn parse_native(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
-    parser::file(source, diagnostics)
+    let body = parser::file(source, diagnostics);
+    diagnostics.ok(body).unwrap_or_else(|| Body::empty(Span::new(source, 0, 0)))
 }
 
 /// Parses a file in JSON syntax, whatever its name.

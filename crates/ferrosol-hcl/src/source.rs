@@ -1,7 +1,11 @@
 //! Source text, and places within it.
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use unicode_segmentation::UnicodeSegmentation;
@@ -16,6 +20,15 @@ pub struct Source {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<usize>>,
+    confidential: AtomicBool,
+}
+
+/// A file's bytes for [`Source::from_bytes`]. Of one that is too large, it reads only enough to tell.
+pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, most) = (File::open(path)?, MAX_BYTES as u64 + 1);
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
+    file.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// A place in a source. Lines and columns count from 1, columns in grapheme clusters; bytes count from 0.
@@ -29,7 +42,23 @@ pub struct Position {
 impl Source {
     /// `name` is what messages show: for a file, its path from the working folder.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() })
+        Arc::new(Self {
+            name: name.into(),
+            text: text.into(),
+            line_starts: OnceLock::new(),
+            confidential: false.into(),
+        })
+    }
+
+    /// Notes that the text may hold secrets, so that messages name its lines but do not show them.
+    #[must_use]
+    pub fn confidential(self: Arc<Self>) -> Arc<Self> {
+        self.confidential.store(true, Ordering::Relaxed);
+        self
+    }
+
+    pub fn is_confidential(&self) -> bool {
+        self.confidential.load(Ordering::Relaxed)
     }
 
     /// Decodes a file's bytes, naming the encoding as the cause if they are not UTF-8.
@@ -37,7 +66,7 @@ impl Source {
         let name = name.into();
         if bytes.len() > MAX_BYTES {
             let detail = format!("{name} is larger than the limit of {} MiB.", MAX_BYTES >> 20);
-            return Err(Diagnostic::error("File is too large", detail));
+            return Err(Diagnostic::limit("File is too large", detail));
         }
         if matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..0x80, 0, 1..0x80, 0, ..] | [0, 1..0x80, 0, ..])
         {
@@ -47,16 +76,28 @@ impl Source {
                 .with_hint("Save the file as UTF-8. In PowerShell, write it with `Set-Content -Encoding utf8`."));
         }
         match String::from_utf8(bytes) {
-            Ok(text) => Ok(Self::new(name, text)),
+            Ok(text) => Self::new(name, text).with_sound_line_ends(),
             Err(error) => {
                 let at = error.utf8_error().valid_up_to();
                 let detail = format!("{name} holds bytes that are not UTF-8, the only encoding that can be read.");
-                let lossy = Self::new(name, String::from_utf8_lossy(error.as_bytes()));
+                // The caller has had no chance to say whether the text may be shown.
+                let lossy = Self::new(name, String::from_utf8_lossy(error.as_bytes())).confidential();
                 Err(Diagnostic::error("Invalid character encoding", detail)
                     .at(&Span::new(&lossy, at, at + char::REPLACEMENT_CHARACTER.len_utf8()))
                     .with_hint("Save the file as UTF-8."))
             }
         }
+    }
+
+    /// If carriage returns alone end a file's lines, a comment at its top swallows the rest, and a plan would destroy it.
+    fn with_sound_line_ends(self: Arc<Self>) -> Result<Arc<Self>, Diagnostic> {
+        let text = self.text.trim_end();
+        if self.name.ends_with(".json") || text.contains('\n') || !text.contains('\r') {
+            return Ok(self);
+        }
+        let detail = format!("The lines of {} end in a carriage return alone.", self.name);
+        let start = Span::new(&self.confidential(), 0, 0);
+        Err(Diagnostic::error("Invalid line ends", detail).at(&start).with_hint("Save it with LF or CRLF."))
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,6 @@
 //! Converting a value to another type.
 
-use crate::{Error, Keys, Marks, Number, ObjectType, PathStep, Refinements, Type, Value, View};
+use crate::{Error, Keys, MAX_CONVERTED, Marks, Number, ObjectType, PathStep, Refinements, Type, Value, View};
 
 impl Value {
     /// The value as `target`, keeping marks where they are. Dynamic parts of `target` take their type from the
@@ -8,6 +8,9 @@ impl Value {
     pub fn convert(&self, target: &Type) -> Result<Value, Error> {
         if target.is_dynamic() || self.ty() == target {
             return Ok(self.clone());
+        }
+        if self.element_count() > MAX_CONVERTED {
+            return Err(Error::limit(format!("a value that is converted may have at most {MAX_CONVERTED} elements")));
         }
         let converted = match (self.view(), target) {
             (View::Null | View::Unknown, _) => {
@@ -20,9 +23,7 @@ impl Value {
             }
             (View::Bool(value), Type::String) => Value::string(if value { "true" } else { "false" }),
             (View::Number(number), Type::String) => Value::string(number.to_string()),
-            (View::String(text), Type::Number) => {
-                Value::from(Number::parse(text).map_err(|error| Error::new(error.to_string()))?)
-            }
+            (View::String(text), Type::Number) => Value::from(Number::parse(text)?),
             (View::String("true" | "1"), Type::Bool) => Value::bool(true),
             (View::String("false" | "0"), Type::Bool) => Value::bool(false),
             (View::String(_), Type::Bool) => {

@@ -10,6 +10,7 @@ use crate::Value;
 pub type Str = Arc<str>;
 
 /// The text in Unicode normal form C, which every string and key of a value is in.
+#[doc(hidden)]
 pub fn nfc(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc(text) { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
 }
@@ -27,6 +28,7 @@ pub struct Keys(Arc<[Str]>);
 
 impl Keys {
     /// Sorts entries by name and splits them into keys and items. Of two entries with one name, the later wins.
+    #[doc(hidden)]
     pub fn split<K: Into<Str>, T>(entries: impl IntoIterator<Item = (K, T)>) -> (Keys, Vec<T>) {
         let mut entries: Vec<(Str, T)> = entries.into_iter().map(|(k, item)| (normalized(k.into()), item)).collect();
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {

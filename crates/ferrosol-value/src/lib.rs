@@ -12,6 +12,8 @@
 //! # Ok::<(), ferrosol_value::Error>(())
 //! ```
 //!
+//! [`Type`], [`View`] and [`PathStep`] mirror the language, and so may be matched exhaustively.
+//!
 //! Items marked `#[doc(hidden)]` are internal to Ferrosol, and may change in any release.
 #![deny(missing_docs)]
 
@@ -39,12 +41,16 @@ pub use number::{Digits, Number, NumberError};
 pub use path::{Path, PathStep};
 pub use refinements::{Bound, Refinements};
 pub use ty::{ObjectType, TupleType, Type};
-pub use value::{Value, View};
+pub use value::{Charge, Value, View};
 
 /// How deeply a value or type may nest. Decoders refuse anything deeper, and whoever builds values from untrusted
 /// input should check [`Value::depth`], as walks over a value recurse.
 pub const MAX_DEPTH: usize = 256;
 
+/// The most elements, at all levels, of a value that is converted. Parts that a value shares are converted one by one.
+#[doc(hidden)]
+pub const MAX_CONVERTED: usize = 5_000_000;
+
 fn too_deep() -> Error {
-    Error::new(format!("the value is nested more than {MAX_DEPTH} levels deep"))
+    Error::limit(format!("the value is nested more than {MAX_DEPTH} levels deep"))
 }

@@ -135,6 +135,18 @@ impl Marks {
         }
     }
 
+    /// A number that is the same for clones, and differs from that of any other marks that are alive.
+    #[doc(hidden)]
+    pub fn identity(&self) -> usize {
+        self.0.as_ref().map_or(0, |node| Arc::as_ptr(node).addr())
+    }
+
+    /// The marks from which these take their origins, unless they are one origin or empty.
+    #[doc(hidden)]
+    pub fn operands(&self) -> Option<&[Marks; 2]> {
+        self.0.as_deref().filter(|node| node.origin.is_none()).map(|node| &node.parts)
+    }
+
     /// The origins, in ascending order.
     #[doc(hidden)]
     pub fn origins(&self) -> Vec<u32> {

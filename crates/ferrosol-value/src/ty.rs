@@ -27,18 +27,23 @@ pub enum Type {
     Object(Arc<ObjectType>),
 }
 
-/// What the members of a tuple or object type hold at any depth.
+/// What a type holds at any depth. Tuple and object types keep theirs.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Summary {
     dynamic: bool,
     optional: bool,
+    depth: u16,
+    parts: u32,
 }
 
 impl Summary {
+    /// The summary of a type with these members.
     fn of(types: &[Type]) -> Self {
-        types.iter().map(Type::summary).fold(Self::default(), |all, one| Self {
+        types.iter().map(Type::summary).fold(Self { depth: 1, ..Self::default() }, |all, one| Self {
             dynamic: all.dynamic || one.dynamic,
             optional: all.optional || one.optional,
+            depth: all.depth.max(one.depth.saturating_add(1)),
+            parts: all.parts.saturating_add(one.parts).saturating_add(1),
         })
     }
 }
@@ -211,15 +216,27 @@ impl Type {
     }
 
     /// Whether an optional attribute occurs at any depth.
-    pub fn has_optional(&self) -> bool {
+    pub(crate) fn has_optional(&self) -> bool {
         self.summary().optional
+    }
+
+    /// How many collection, tuple and object types nest at the deepest point. A null or an empty list can have a type
+    /// that is far deeper than itself.
+    pub fn depth(&self) -> usize {
+        self.summary().depth.into()
+    }
+
+    /// How many types it holds at all levels, each time that they occur, up to `u32::MAX`.
+    #[doc(hidden)]
+    pub fn part_count(&self) -> usize {
+        self.summary().parts as usize
     }
 
     fn summary(&self) -> Summary {
         match self {
-            Type::Dynamic => Summary { dynamic: true, optional: false },
+            Type::Dynamic => Summary { dynamic: true, ..Summary::default() },
             Type::Bool | Type::Number | Type::String => Summary::default(),
-            Type::List(element) | Type::Set(element) | Type::Map(element) => element.summary(),
+            Type::List(element) | Type::Set(element) | Type::Map(element) => Summary::of(std::slice::from_ref(element)),
             Type::Tuple(tuple) => tuple.summary,
             Type::Object(object) => object.summary,
         }
@@ -244,6 +261,7 @@ impl Type {
 
     /// The same kind of collection with another element type. Any other type is returned as it is.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_element(&self, element: Type) -> Type {
         match self {
             _ if self.element() == Some(&element) => self.clone(),

@@ -8,7 +8,7 @@ use ferrosol_value::{Marks, Str, Type, Value};
 
 use super::check::{Matcher, check_count};
 use super::{Body, Dynamic, Entry, Form};
-use crate::evaluate::{Evaluator, elements};
+use crate::evaluate::{Evaluator, Tally, elements};
 use crate::{Expr, Scope};
 
 /// What the `dynamic` blocks around a body pass on to it.
@@ -33,6 +33,7 @@ struct Expanded<'a> {
 pub(super) fn root(body: &Body, schema: &Block, scope: &dyn Scope) -> Result<Value, Diagnostics> {
     let mut evaluator = Evaluator::new(scope);
     let object = Matcher::new(schema).object(&mut evaluator, body, schema, &Context::default());
+    let object = evaluator.within_depth(object, body.syntax().span());
     evaluator.finish(object, body.references())
 }
 
@@ -67,7 +68,8 @@ impl Matcher<'_> {
             {
                 Value::null(nested.implied_type())
             } else {
-                collect(evaluator, &nested, expanded)
+                let blocks = collect(evaluator, &nested, expanded);
+                evaluator.within_memory(blocks, body.syntax().span())
             };
             set(name, value.with_marks(&origins));
         }
@@ -103,13 +105,16 @@ impl Matcher<'_> {
             (context.unknown, expanded.count_unknown) = (true, true);
             return expanded.objects.push(self.object(evaluator, content, &nested.block, &context));
         }
+        let mut tally = Tally::default();
         for (key, value) in elements(&collection) {
             evaluator.in_turn(key, value, &context.marks, |evaluator| {
                 expanded.labels.extend(labels.iter().map(|expr| label(evaluator, expr)));
-                expanded.objects.push(self.object(evaluator, content, &nested.block, &context));
+                let object = self.object(evaluator, content, &nested.block, &context);
+                tally.add(&object);
+                expanded.objects.push(object);
             });
             expanded.headers.push(entry.syntax.name_span());
-            if !evaluator.spend(true, for_each.span()) {
+            if !evaluator.may_go_on(&tally, for_each.span()) {
                 return;
             }
         }

@@ -6,7 +6,7 @@ mod reference;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ferrosol_hcl::{self as hcl, Diagnostic, Diagnostics, ExprKind, Expression, Loop, Span, TemplatePart};
-use ferrosol_value::{Number, Value, nfc};
+use ferrosol_value::{Number, NumberError, Value, nfc};
 
 use crate::evaluate::Evaluator;
 use crate::node::{FIRST_LOOP, For, INSTANCE, IteratorPart, Kind, Level, Node, SHARED, Step, StepKind};
@@ -148,7 +148,8 @@ impl<'a> Compiler<'a> {
             Ok(number) => Kind::Constant(number.into()),
             Err(error) => {
                 let detail = format!("This cannot be used as a number: {error}.");
-                self.mistake(Diagnostic::error("Invalid number literal", detail).at(span))
+                let report = if error == NumberError::Range { Diagnostic::limit } else { Diagnostic::error };
+                self.mistake(report("Invalid number literal", detail).at(span))
             }
         }
     }

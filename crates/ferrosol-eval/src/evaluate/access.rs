@@ -25,7 +25,11 @@ impl Evaluator<'_> {
                     let key = self.evaluate(key);
                     self.index(&value, &key, span)
                 }
-                StepKind::Splat(each) => self.splat(&value, each, span),
+                StepKind::Splat(each) => {
+                    self.steps += value.members().len() as u64;
+                    let results = self.splat(&value, each, span);
+                    self.within_memory(results, span)
+                }
             };
             // What a failed step leaves is no secret, and must not make the other result of a conditional one.
             let failed = self.failures.len() > failures && !matches!(kind, StepKind::Splat(_));

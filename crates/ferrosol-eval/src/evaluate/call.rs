@@ -1,9 +1,10 @@
 //! Function calls.
 
-use ferrosol_functions::{self as functions, Function};
+use ferrosol_functions::{self as functions, Function, limits};
 use ferrosol_hcl::{Diagnostic, Span};
 use ferrosol_value::{Marks, Type, Value};
 
+use super::limits::STEPS_OF_CALL;
 use super::{Evaluator, source_text};
 use crate::node::{Call, Callee, SPECIAL_FUNCTIONS};
 use crate::{Reference, TypeConstraint};
@@ -67,6 +68,7 @@ impl Evaluator<'_> {
     }
 
     fn apply(&mut self, site: Site<'_>, arguments: Vec<Value>) -> Value {
+        self.steps += STEPS_OF_CALL + arguments.len() as u64;
         match (&site.call.callee, arguments.as_slice()) {
             (Callee::BuiltIn(function), _) => self.built_in(site, function, arguments),
             (Callee::Provider(function), _) => self.provider_function(site, function, &arguments),
@@ -78,7 +80,8 @@ impl Evaluator<'_> {
             (Callee::Can, [value]) => verdict(value, true),
             (Callee::Convert(constraint), [value]) => self.convert_function(site, value, constraint),
             (Callee::EncodeExpr | Callee::EncodeTfvars | Callee::DecodeTfvars, [value]) => {
-                self.source_text_function(site, value).with_marks(&value.deep_marks())
+                let result = self.source_text_function(site, value);
+                self.within_limits(result, site.span).with_marks(&value.deep_marks())
             }
             (callee, _) => {
                 let count = if matches!(callee, Callee::TemplateFile | Callee::TemplateString) { "two" } else { "one" };
@@ -121,7 +124,9 @@ impl Evaluator<'_> {
         let error = if self.handling_secrets { error.redacted() } else { error };
         let name = site.call.name.clone();
         match error.argument.zip(parameter) {
-            _ if error.fatal => self.stop(site.span, CALL_FAILED, format!("The call of {name} failed: {error}.")),
+            _ if error.fatal => {
+                self.stop(Diagnostic::limit(CALL_FAILED, format!("The call of {name} failed: {error}.")).at(site.span))
+            }
             Some((position, parameter)) => self.fail(site.argument(position), INVALID_ARGUMENT, move || {
                 format!("Invalid value for the {parameter:?} parameter of {name}: {error}.")
             }),
@@ -130,10 +135,13 @@ impl Evaluator<'_> {
     }
 
     fn provider_function(&mut self, site: Site<'_>, function: &Reference, arguments: &[Value]) -> Value {
+        if let Err(error) = arguments.iter().try_for_each(limits::check_walk) {
+            return self.function_failed(site, error, None);
+        }
         let marks = all_marks(arguments);
         let unmarked: Vec<Value> = arguments.iter().map(Value::unmarked_deep).collect();
         match self.scope.call_provider_function(function, &unmarked) {
-            Ok(result) => result.with_marks(&marks),
+            Ok(result) => self.within_limits(result, site.span).with_marks(&marks),
             Err(mut error) => {
                 if self.handling_secrets || marks.is_secret() {
                     error.message = "the cause is not shown, as it might quote a sensitive argument".to_owned();
@@ -181,6 +189,9 @@ impl Evaluator<'_> {
     }
 
     fn convert_function(&mut self, site: Site<'_>, value: &Value, constraint: &TypeConstraint) -> Value {
+        if let Err(error) = limits::check_walk(value) {
+            return self.function_failed(site, error, None);
+        }
         let (value, marks) = value.unmark_deep();
         if value.is_unknown() {
             return Value::unknown(constraint.ty().clone()).with_marks(&marks);
@@ -189,7 +200,7 @@ impl Evaluator<'_> {
             Ok(converted) => converted.with_marks(&marks),
             Err(error) => {
                 let secret = self.handling_secrets || marks.is_secret();
-                self.fail(site.argument(0), INVALID_ARGUMENT, move || super::unsuitable(&error, secret))
+                self.conversion_failed(error, secret, INVALID_ARGUMENT, site.argument(0))
             }
         }
     }
@@ -226,16 +237,24 @@ impl Evaluator<'_> {
         if value.is_null() {
             return self.fail(span, INVALID_ARGUMENT, || "The argument must not be null.");
         }
+        // An element is written with up to eight tokens.
+        if let Err(error) = limits::check_walk(value).and(limits::check_values(4 * value.element_count())) {
+            return self.function_failed(site, error, None);
+        }
         match callee {
             Callee::DecodeTfvars => {
                 let text = self.convert(value, &Type::String, INVALID_ARGUMENT, span);
                 let secret = self.is_secret(value);
                 match text.as_ref().and_then(Value::as_str).map(source_text::decode_tfvars) {
                     Some(Ok(object)) => object,
-                    Some(Err(_)) if secret => self.fail(span, INVALID_ARGUMENT, || "This is not valid tfvars text."),
-                    Some(Err(errors)) => {
-                        self.fail(span, INVALID_ARGUMENT, move || format!("This is not valid tfvars text: {errors}"))
-                    }
+                    Some(Err(errors)) => match errors.iter().find(|error| error.is_limit) {
+                        Some(limit) => self.stop(limit.clone().at(span)),
+                        None if secret => self.fail(span, INVALID_ARGUMENT, || "This is not valid tfvars text."),
+                        None => {
+                            let detail = format!("This is not valid tfvars text: {errors}");
+                            self.fail(span, INVALID_ARGUMENT, move || detail)
+                        }
+                    },
                     None => Value::DYNAMIC,
                 }
             }

@@ -6,6 +6,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics, Key, Span, Text};
 use ferrosol_value::{Value, View};
 
 use super::Evaluator;
+use super::limits::STEPS_OF_FAILURE;
 use crate::{Reference, Subject};
 
 /// A loop can fail on every turn; this many messages are enough.
@@ -32,7 +33,7 @@ impl Evaluator<'_> {
     }
 
     pub fn fail_with(&mut self, error: Diagnostic) -> Value {
-        self.fail_lazily(move || error)
+        if error.is_limit { self.stop(error) } else { self.fail_lazily(move || error) }
     }
 
     pub(super) fn fail_lazily(&mut self, describe: impl FnOnce() -> Diagnostic + 'static) -> Value {
@@ -44,6 +45,7 @@ impl Evaluator<'_> {
     }
 
     fn record(&mut self, failure: Failure) -> Value {
+        self.steps += STEPS_OF_FAILURE;
         if !self.stopped {
             self.failures.push(failure);
         }
@@ -51,8 +53,8 @@ impl Evaluator<'_> {
     }
 
     /// Gives up on the whole evaluation, as a limit is passed.
-    pub(super) fn stop(&mut self, span: &Span, summary: &'static str, detail: String) -> Value {
-        self.fail_beyond_recovery(Diagnostic::error(summary, detail).at(span));
+    pub(super) fn stop(&mut self, error: Diagnostic) -> Value {
+        self.fail_beyond_recovery(error);
         self.stopped = true;
         Value::DYNAMIC
     }
@@ -71,6 +73,10 @@ impl Evaluator<'_> {
     pub fn finish(mut self, value: Value, references: &[Reference]) -> Result<Value, Diagnostics> {
         if self.failures.is_empty() {
             return Ok(value);
+        }
+        if self.stopped {
+            // What failed before may yet have been caught.
+            self.recover(0..self.failures.len());
         }
         let mut seen = HashSet::new();
         let mut errors: Diagnostics = std::mem::take(&mut self.failures)

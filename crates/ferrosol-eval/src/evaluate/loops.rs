@@ -6,14 +6,10 @@ use ferrosol_hcl::{Diagnostic, Span};
 use ferrosol_value::{Marks, Str, Type, Value, View};
 
 use super::failure::quoted;
-use super::{Evaluator, MAX_VALUE_SIZE};
+use super::limits::STEPS_OF_KEPT_FAILURE;
+use super::{Evaluator, Tally};
 use crate::node::For;
 
-/// What the loops of one evaluation may spend: 1 for each turn, and [`COST_OF_RESULT`] for each result or failure.
-pub(super) const BUDGET: u64 = 50_000_000;
-/// A constant that costs more is left to be evaluated if and when it is needed.
-pub(super) const FOLDING_BUDGET: u64 = 100_000;
-const COST_OF_RESULT: u64 = 9;
 const INVALID_CONDITION: &str = "Invalid 'for' condition";
 
 /// The keys and values that a loop over a known collection sees.
@@ -33,8 +29,7 @@ struct Results {
     elements: Vec<Value>,
     by_key: BTreeMap<Str, Vec<Value>>,
     marks: Marks,
-    /// Counted as the results come, so that a loop stops before they fill the memory.
-    size: u64,
+    tally: Tally,
     /// Whether a condition or a key was unknown or invalid, which leaves the result's shape open.
     uncertain: bool,
 }
@@ -63,14 +58,16 @@ impl Evaluator<'_> {
         }
         for (key, value) in elements(&collection) {
             let failures = self.failures.len();
-            let kept = self.in_turn(key, value, marks, |this| this.turn(each, &mut results));
-            if !self.spend(kept || self.failures.len() > failures, span) {
+            self.in_turn(key, value, marks, |this| this.turn(each, &mut results));
+            if self.failures.len() > failures {
+                self.steps += STEPS_OF_KEPT_FAILURE;
+            }
+            if !self.may_go_on(&results.tally, span) {
                 return Value::DYNAMIC;
             }
-            if results.size > MAX_VALUE_SIZE {
-                return self.too_large(span);
-            }
         }
+        // The result takes over the charge.
+        drop(results.tally);
         let result = match &each.key {
             _ if results.uncertain => Value::DYNAMIC,
             None => Value::tuple(results.elements),
@@ -80,19 +77,6 @@ impl Evaluator<'_> {
             Some(_) => Value::object(results.by_key.into_iter().filter_map(|(key, mut one)| Some((key, one.pop()?)))),
         };
         self.within_limits(result, span).with_marks(&results.marks)
-    }
-
-    /// Pays for one turn of a loop, and says whether the loop may go on.
-    pub fn spend(&mut self, has_result: bool, span: &Span) -> bool {
-        match self.budget.checked_sub(1 + COST_OF_RESULT * u64::from(has_result)) {
-            Some(left) => self.budget = left,
-            None => {
-                let results = BUDGET / (1 + COST_OF_RESULT);
-                let detail = format!("One expression may take at most {BUDGET} turns, or yield {results} results.");
-                self.stop(span, "Too many iterations", detail);
-            }
-        }
-        !self.stopped
     }
 
     /// Whether the value is a collection or may turn out to be one; if not, it fails.
@@ -105,8 +89,7 @@ impl Evaluator<'_> {
         iterable
     }
 
-    /// Says whether the turn yielded a result.
-    fn turn(&mut self, each: &For, results: &mut Results) -> bool {
+    fn turn(&mut self, each: &For, results: &mut Results) {
         if let Some(condition) = &each.condition {
             let value = self.evaluate(condition);
             results.marks.add(value.marks());
@@ -114,23 +97,23 @@ impl Evaluator<'_> {
                 self.require(&value, &Type::Bool, INVALID_CONDITION, &condition.span).and_then(|it| it.as_bool());
             results.uncertain |= include.is_none();
             if include != Some(true) {
-                return false;
+                return;
             }
         }
         let Some(key_node) = &each.key else {
             let value = self.evaluate(&each.value);
-            results.size = results.size.saturating_add(value.size());
-            results.elements.push(value);
-            return true;
+            results.tally.add(&value);
+            return results.elements.push(value);
         };
         let (key, succeeded) = self.checked(key_node);
         results.marks.add(key.marks());
+        results.tally.add(&key);
         let Some(key) = (succeeded && key.is_known()).then(|| self.key(&key, &key_node.span)).flatten() else {
             results.uncertain = true;
-            return false;
+            return;
         };
         let value = self.evaluate(&each.value);
-        results.size = results.size.saturating_add(value.size());
+        results.tally.add(&value);
         let group = results.by_key.entry(key.clone()).or_default();
         if each.grouped || group.is_empty() {
             group.push(value);
@@ -143,6 +126,5 @@ impl Evaluator<'_> {
                     .with_hint("To group the values by key, write `...` after the value.")
             });
         }
-        true
     }
 }

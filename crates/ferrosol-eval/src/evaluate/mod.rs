@@ -7,7 +7,7 @@ mod access;
 mod call;
 mod conditional;
 mod failure;
-mod long_strings;
+mod limits;
 mod loops;
 mod operator;
 mod source_text;
@@ -15,16 +15,14 @@ mod template;
 
 use std::collections::HashMap;
 
-use ferrosol_hcl::Span;
-use ferrosol_value::{Error, MAX_DEPTH, Marks, Str, Type, Value};
+use ferrosol_hcl::{Diagnostic, Span};
+use ferrosol_value::{Error, Marks, Str, Type, Value};
 
 use self::failure::Failure;
+pub(crate) use self::limits::Tally;
 pub(crate) use self::loops::elements;
 use crate::Scope;
 use crate::node::{FIRST_LOOP, INSTANCE, IteratorPart, Kind, Level, Node, SHARED};
-
-/// The most bytes that a value built by an expression may take when written out.
-const MAX_VALUE_SIZE: u64 = 512 << 20;
 
 /// The variables of one turn of a loop.
 #[derive(Clone)]
@@ -50,8 +48,8 @@ pub(crate) struct Evaluator<'a> {
     /// Loop variables and template variables lose the marks of their source, so messages must not quote any value
     /// while this is set.
     handling_secrets: bool,
-    /// What loops may still spend.
-    budget: u64,
+    steps: u64,
+    max_steps: u64,
     depth: usize,
     template_depth: usize,
     renderings: usize,
@@ -71,7 +69,8 @@ impl<'a> Evaluator<'a> {
             turns: 0,
             impure_calls: 0,
             handling_secrets: false,
-            budget: loops::BUDGET,
+            steps: 0,
+            max_steps: limits::MAX_STEPS,
             depth: 0,
             template_depth: 0,
             renderings: 0,
@@ -81,7 +80,7 @@ impl<'a> Evaluator<'a> {
 
     /// The value of a node that depends on nothing, though it stands within so many loops.
     pub fn fold(scope: &'a dyn Scope, node: &Node, loops: usize) -> Option<Value> {
-        let mut evaluator = Self { budget: loops::FOLDING_BUDGET, ..Self::new(scope) };
+        let mut evaluator = Self { max_steps: limits::MAX_FOLDING_STEPS, ..Self::new(scope) };
         evaluator.frames.resize(loops, Frame { key: Value::DYNAMIC, value: Value::DYNAMIC, turn: 0 });
         let value = evaluator.evaluate(node);
         evaluator.failures.is_empty().then_some(value)
@@ -132,6 +131,7 @@ impl<'a> Evaluator<'a> {
 
     fn compute(&mut self, node: &Node) -> Value {
         self.depth += 1;
+        self.steps += 1;
         let value = match &node.kind {
             Kind::Constant(value) => value.clone(),
             Kind::Reference(reference) => self.scope.value(reference).unwrap_or_else(|error| {
@@ -223,29 +223,21 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn convert(&mut self, value: &Value, ty: &Type, summary: &'static str, span: &Span) -> Option<Value> {
-        let secret = self.is_secret(value);
-        value.convert(ty).map_err(|error| self.fail(span, summary, move || unsuitable(&error, secret))).ok()
-    }
-
-    fn within_limits(&mut self, value: Value, span: &Span) -> Value {
-        if value.depth() > MAX_DEPTH {
-            self.stop(span, "Value is nested too deeply", format!("At most {MAX_DEPTH} levels are allowed."))
-        } else if value.size() > MAX_VALUE_SIZE {
-            self.too_large(span)
-        } else if value.as_shared_str().is_some_and(|text| !long_strings::admit(text)) {
-            self.too_many_long_strings(span)
-        } else {
-            value
+        match value.convert(ty) {
+            Ok(converted) if converted.members().is_empty() => Some(converted),
+            Ok(converted) => Some(self.within_memory(converted, span)),
+            Err(error) => {
+                self.conversion_failed(error, self.is_secret(value), summary, span);
+                None
+            }
         }
     }
 
-    fn too_many_long_strings(&mut self, span: &Span) -> Value {
-        let limit = long_strings::MAX_TOTAL_BYTES >> 20;
-        self.stop(span, "Too many long strings", format!("Long strings may take at most {limit} MiB together."))
-    }
-
-    fn too_large(&mut self, span: &Span) -> Value {
-        self.stop(span, "Value is too large", format!("A value may take at most {} MiB.", MAX_VALUE_SIZE >> 20))
+    fn conversion_failed(&mut self, error: Error, secret: bool, summary: &'static str, span: &Span) -> Value {
+        if error.is_limit() {
+            return self.stop(Diagnostic::limit(summary, unsuitable(&error, secret)).at(span));
+        }
+        self.fail(span, summary, move || unsuitable(&error, secret))
     }
 }
 

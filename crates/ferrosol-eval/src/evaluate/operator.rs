@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use ferrosol_hcl::{BinaryOp, Span, UnaryOp};
+use ferrosol_hcl::{BinaryOp, Diagnostic, Span, UnaryOp};
 use ferrosol_value::{Number, NumberError, Type, Value};
 
 use super::Evaluator;
@@ -113,7 +113,8 @@ impl Evaluator<'_> {
                 Ok(number) => number.into(),
                 Err(error) => {
                     let span = left.span.to(right.span);
-                    self.fail(&span, "Operation failed", move || format!("There is no result: {error}."));
+                    let report = if error == NumberError::Range { Diagnostic::limit } else { Diagnostic::error };
+                    self.fail_with(report("Operation failed", format!("There is no result: {error}.")).at(&span));
                     return unknown();
                 }
             },

@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use ferrosol_functions::limits::{self, MAX_BYTES};
 use ferrosol_hcl::{Diagnostic, Diagnostics, Ident, Source, Span, is_identifier};
 use ferrosol_value::{Marks, Refinements, Type, Value};
 
+use super::Evaluator;
 use super::failure::Failure;
-use super::{Evaluator, long_strings};
+use super::limits::BYTES_IN_STEP;
 use crate::compile::{Compiler, Names};
 use crate::node::{Node, SHARED};
-use crate::{Expr, Symbols};
+use crate::{Expr, Symbols, memory};
 
 const INVALID_PART: &str = "Invalid template interpolation value";
-const MAX_STRING_BYTES: usize = 128 << 20;
 /// How much of an unknown string's start is remembered.
 const MAX_PREFIX_BYTES: usize = 128;
 /// How deeply templates may render templates.
@@ -23,6 +24,7 @@ const MAX_NODE_DEPTH: usize = 1500;
 /// How many templates one expression may render. One that renders itself twice doubles them at each level.
 const MAX_RENDERINGS: usize = 100_000;
 const MAX_CACHED_TEMPLATES: usize = 256;
+const MAX_CACHED_BYTES: usize = 32 << 20;
 
 struct Template {
     expr: Expr,
@@ -47,7 +49,8 @@ fn compile(name: &str, text: &Arc<str>) -> Result<Arc<Template>, Diagnostic> {
         return Err(mistake);
     }
     let mut cache = cache();
-    if cache.len() >= MAX_CACHED_TEMPLATES {
+    if cache.len() >= MAX_CACHED_TEMPLATES || cache.keys().map(|(_, text)| text.len()).sum::<usize>() > MAX_CACHED_BYTES
+    {
         cache.clear();
     }
     cache.insert(key, Arc::clone(&template));
@@ -94,14 +97,14 @@ impl Evaluator<'_> {
 
     fn append(&mut self, text: &mut String, piece: &Value, span: &Span) {
         let piece = piece.as_str().unwrap_or_default();
-        if text.len() + piece.len() > MAX_STRING_BYTES {
-            self.stop(
-                span,
-                "String is too long",
-                format!("A template may yield at most {} MiB.", MAX_STRING_BYTES >> 20),
-            );
-        } else if !long_strings::has_room(piece.len()) {
-            self.too_many_long_strings(span);
+        let length = text.len() + piece.len();
+        if length > MAX_BYTES {
+            let detail = format!("A template may yield at most {} MiB.", MAX_BYTES >> 20);
+            self.stop(Diagnostic::limit("String is too long", detail).at(span));
+        } else if length as u64 > memory::LARGE
+            && let Err(error) = memory::check_room(length)
+        {
+            self.out_of_memory(&error, span);
         } else {
             text.push_str(piece);
         }
@@ -112,12 +115,21 @@ impl Evaluator<'_> {
         if self.template_depth >= MAX_TEMPLATE_DEPTH || self.depth >= MAX_NODE_DEPTH {
             let detail =
                 format!("Templates may render templates at most {MAX_TEMPLATE_DEPTH} deep. Does one render itself?");
-            return self.stop(span, "Template recursion is too deep", detail);
+            return self.stop(Diagnostic::limit("Template recursion is too deep", detail).at(span));
         }
         self.renderings += 1;
         if self.renderings > MAX_RENDERINGS {
             let detail = format!("One expression may render at most {MAX_RENDERINGS} templates.");
-            return self.stop(span, "Too many templates", detail);
+            return self.stop(Diagnostic::limit("Too many templates", detail).at(span));
+        }
+        if variables.has_marks()
+            && let Err(error) = limits::check_walk(variables)
+        {
+            return self.stop(Diagnostic::limit("Value is too large", format!("For a template, {error}.")).at(span));
+        }
+        // The text has been read and hashed, even if it is compiled already.
+        if !self.spend(2 * text.size() / BYTES_IN_STEP as u64, span) {
+            return Value::DYNAMIC;
         }
         let (variables, mut marks) = variables.unmark_deep();
         marks.add(text.marks());
@@ -176,12 +188,10 @@ impl Evaluator<'_> {
         self.failures.extend(moved.into_iter().map(|Failure { recoverable, describe }| {
             let call = call.clone();
             let describe = Box::new(move || {
-                let detail = if secret_text {
-                    "The template is sensitive, so no more is shown.".to_owned()
-                } else {
-                    describe().to_string()
-                };
-                Diagnostic::error("Error in template", detail).at(&call)
+                let cause = describe();
+                let report = if cause.is_limit { Diagnostic::limit } else { Diagnostic::error };
+                let hidden = "The template is sensitive, so no more is shown.";
+                report("Error in template", if secret_text { hidden.to_owned() } else { cause.to_string() }).at(&call)
             });
             Failure { recoverable, describe }
         }));

@@ -211,5 +211,18 @@ fn limits_cannot_be_caught() {
         assert_eq!(outcome(evaluate(&deep)), "Value is nested too deeply");
         let huge = "can([for a in range(999) : [for b in range(999) : [for c in range(999) : c]]])";
         assert_eq!(outcome(evaluate(huge)), "Value is too large");
+        let brackets = format!("{}{}", "[".repeat(300), "]".repeat(300));
+        for text in [
+            "1e9000 * 1e9000".to_owned(),
+            "\"1e99999\" + 1".to_owned(),
+            "convert(\"1e99999\", number)".to_owned(),
+            "templatestring(\"$${1e99999}\", {})".to_owned(),
+            format!("templatestring(\"$${{{brackets}}}\", {{}})"),
+            format!("provider::terraform::decode_tfvars(\"a = {brackets}\")"),
+            format!("[for v in [false ? {} : null] : {}]", nest("1"), nest("v")),
+        ] {
+            let errors = evaluate(&format!("try([][0], {text}, 0)")).unwrap_err();
+            assert!(errors.len() == 1 && errors[0].is_limit, "{text}: {errors}");
+        }
     });
 }

@@ -1,7 +1,7 @@
-//! Seeded mutations of valid files. `FERROSOL_MUTATIONS=1000000` makes a long run.
+//! Seeded mutations of valid files. `FERROSOL_MUTATIONS=1000000` makes a long run, and `FERROSOL_SEED=N` another one.
 
 use ferrosol_eval::{Body, Expr, Symbols, TypeConstraint};
-use ferrosol_hcl::{self as hcl, Diagnostics, Item, Source};
+use ferrosol_hcl::{self as hcl, Diagnostics, ExprKind, Expression, Item, Source, TemplatePart};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -21,6 +21,11 @@ const SEEDS: &[(&str, &str)] = &[
         "pair { n = 1 }\nmap \"k\" {\r\n}\r\ndynamic set {\n  for_each = [1]\n  content {\n    n = set.value\n  }\n}\n",
     ),
     ("a.tf", "a = convert([{}], list(object({ a = optional(map(any), {}) })))\nb = var.bool ? 1 : var.string\n"),
+    ("a.tf", "a = \"${ x.y[0].*.z - -1 }\"\nb = \"${f::g(a - b, !c)}\"\nc = {\n  if = 1 // d\n  \"${k}\" = a.0\n}\n"),
+    (
+        "a.tf",
+        "a = \"${<<E\n${[for a in b : a]}\nE\n}\"\nb = f(<<-F\n  x\n  F\n, \"${a /* b */}\")\nc d \"e\" { f = \"${g}\" }\n",
+    ),
     ("a.json", r#"{"n": "${1 + 1}", "map": {"k": [{"n": -1.5e1}]}, "rules": null, "a": ["\u00e9", true, {"b": 1}]}"#),
     ("a.json", r#"[{"dynamic": {"set": {"for_each": "${[1]}", "iterator": "i", "content": {"n": "${i.key}"}}}}]"#),
 ];
@@ -46,13 +51,22 @@ fn mutate(text: &str, rng: &mut StdRng) -> String {
     text
 }
 
-/// The names, labels and values in a body. Errors count as alike.
+/// An argument's syntax tree, without its places and the outer wrappers that `fmt` may change.
+fn shape(expression: &Expression) -> String {
+    match expression.kind() {
+        ExprKind::Parenthesized(inner) => shape(inner),
+        ExprKind::Template(parts) if let [TemplatePart::Interpolation(inner)] = &parts[..] => shape(inner),
+        kind => format!("{kind:?}").split(' ').filter(|word| !word.starts_with("a.tf:")).collect(),
+    }
+}
+
+/// The names, labels, syntax trees and values in a body.
 fn meaning(body: &hcl::Body) -> String {
     let describe = |item: &Item| match item {
         Item::Attribute(attribute) | Item::Property(attribute) => {
             let _ = (TypeConstraint::parse(&attribute.expr), attribute.expr.traversal());
             let expr = Expr::compile(&attribute.expr, &mut Symbols::new(), &mut Diagnostics::new());
-            format!("{} = {:?};", attribute.name, expr.evaluate(&World::default()).ok())
+            format!("{} = {} = {:?};", attribute.name, shape(&attribute.expr), expr.evaluate(&World::default()).ok())
         }
         Item::Block(block) => {
             let labels: Vec<_> = block.labels.iter().map(|label| &label.name).collect();
@@ -81,8 +95,9 @@ fn examine(name: &str, text: &str, schema: &ferrosol_change::Block) -> bool {
 
 #[test]
 fn nothing_panics_and_formatting_is_stable_and_keeps_the_meaning() {
-    let count = std::env::var("FERROSOL_MUTATIONS").map_or(4000, |count| count.parse().unwrap());
-    let (mut rng, schema, mut valid) = (StdRng::seed_from_u64(1), crate::bodies::schema(), 0);
+    let setting = |name, default: usize| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let (count, seed) = (setting("FERROSOL_MUTATIONS", 4000), setting("FERROSOL_SEED", 1) as u64);
+    let (mut rng, schema, mut valid) = (StdRng::seed_from_u64(seed), crate::bodies::schema(), 0);
     assert!(SEEDS.iter().all(|(name, text)| examine(name, text, &schema)));
     for (name, seed) in SEEDS.iter().cycle().take(count) {
         let text = mutate(seed, &mut rng);

@@ -1,4 +1,4 @@
-//! Character encodings by their IANA names.
+//! Character encodings by their IANA names. `encoding_rs` does the work, but follows the web, where Terraform does not.
 
 mod code_pages;
 

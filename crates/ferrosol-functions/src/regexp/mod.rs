@@ -18,6 +18,9 @@ use crate::{
     limits,
 };
 
+const MAX_PATTERN_BYTES: usize = 1 << 20;
+const MAX_COMPILED_BYTES: usize = 64 << 20;
+
 pub(crate) fn functions() -> Vec<Function> {
     let params = || [string("pattern"), string("string")];
     vec![
@@ -42,11 +45,19 @@ impl Pattern {
         }
         let invalid =
             |reason: &str| Error::at(position, format!("the regular expression is not valid ({reason})")).quoting(text);
+        let too_large = || Error::limit("the regular expression is too large or too deeply nested".into());
+        if text.len() > MAX_PATTERN_BYTES {
+            return Err(too_large());
+        }
         let (translated, names) = syntax::translate(text).map_err(invalid)?;
-        let regex = RegexBuilder::new(&translated).size_limit(64 << 20).build().map_err(|error| match error {
-            regex::Error::CompiledTooBig(_) => invalid("it is too large"),
-            _ => invalid("unknown character class, or nested too deeply"),
-        })?;
+        let regex =
+            RegexBuilder::new(&translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
+                // The crate gives a fault in the syntax only as text, whose last line is the cause.
+                regex::Error::Syntax(cause) if !cause.lines().last().is_some_and(|line| line.contains("nested")) => {
+                    invalid("unknown character class")
+                }
+                _ => too_large(),
+            })?;
         let pattern = Arc::new(Pattern { regex, names });
         let mut cache = CACHE.write().unwrap_or_else(PoisonError::into_inner);
         if cache.len() >= CACHED {

@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use ferrosol_value::{MAX_DEPTH, Str, Type, Value};
 use libyaml_safer::{EventData, ScalarStyle};
 
-use super::{events::Events, scalar};
+use super::{
+    events::{Events, too_deep},
+    scalar,
+};
 use crate::{Error, error::Result, limits};
 
 pub(super) fn document(text: &str) -> Result {
@@ -18,7 +21,7 @@ pub(super) fn document(text: &str) -> Result {
     if version_directive.is_some_and(|version| version.minor != 1) {
         return Err(decoder.events.fault("only the directive %YAML 1.1 is supported"));
     }
-    let value = decoder.node(0)?.ok_or_else(|| decoder.events.fault("the document is empty"))?;
+    let value = decoder.node()?.ok_or_else(|| decoder.events.fault("the document is empty"))?;
     match (decoder.next()?, decoder.next()?) {
         (EventData::DocumentEnd { .. }, EventData::StreamEnd) => Ok(value),
         _ => Err(decoder.events.fault("there is more than one document")),
@@ -42,11 +45,7 @@ impl Decoder<'_> {
     }
 
     /// The next node, or `None` at the end of a sequence or mapping.
-    fn node(&mut self, depth: usize) -> Result<Option<Value>> {
-        let too_deep = || Error::limit(format!("the YAML is nested more than {MAX_DEPTH} levels deep"));
-        if depth > MAX_DEPTH {
-            return Err(too_deep());
-        }
+    fn node(&mut self) -> Result<Option<Value>> {
         let (anchor, value) = match self.next()? {
             EventData::Alias { anchor } => {
                 let value = self.anchors.get(&anchor).cloned();
@@ -56,11 +55,11 @@ impl Decoder<'_> {
                 (anchor, self.scalar(&value, tag.as_deref(), style)?)
             }
             EventData::SequenceStart { anchor, tag, .. } if matches!(tag_name(tag.as_deref()), "" | "seq") => {
-                let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
+                let items = std::iter::from_fn(|| self.node().transpose());
                 (anchor, Value::tuple(items.collect::<Result<Vec<_>>>()?))
             }
             EventData::MappingStart { anchor, tag, .. } if matches!(tag_name(tag.as_deref()), "" | "map") => {
-                (anchor, self.mapping(depth + 1)?)
+                (anchor, self.mapping()?)
             }
             EventData::SequenceStart { .. } | EventData::MappingStart { .. } => {
                 return Err(self.events.fault("a tag is not supported"));
@@ -78,18 +77,22 @@ impl Decoder<'_> {
 
     fn scalar(&self, text: &str, tag: Option<&str>, style: ScalarStyle) -> Result {
         let quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
-        let value = scalar::resolve(text, tag_name(tag), quoted).map_err(|reason| self.events.fault(reason))?;
+        let value = scalar::resolve(text, tag_name(tag), quoted).map_err(|reason| {
+            let mut error = self.events.fault(reason);
+            error.fatal = reason == scalar::TOO_LARGE;
+            error
+        })?;
         // The peers read a block as they would a plain scalar, and only then make it a string.
         let is_block = tag.is_none() && matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
         Ok(if is_block { value.convert(&Type::String).unwrap_or(value) } else { value })
     }
 
-    fn mapping(&mut self, depth: usize) -> Result {
+    fn mapping(&mut self) -> Result {
         let mut entries: Vec<(Str, Value)> = Vec::new();
-        while let Some(key) = self.node(depth)? {
+        while let Some(key) = self.node()? {
             let key = key.convert(&Type::String).ok().and_then(|key| key.as_shared_str().cloned());
             let key = key.ok_or_else(|| self.events.fault("a key must be a string, number or bool"))?;
-            let value = self.node(depth)?.unwrap_or(Value::NULL);
+            let value = self.node()?.unwrap_or(Value::NULL);
             if &*key == "<<" {
                 let merged = value.as_entries().ok_or_else(|| self.events.fault("only a mapping can be merged"))?;
                 self.count(merged.len())?;

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use ferrosol_value::MAX_DEPTH;
 use libyaml_safer::{EventData, Parser, ScalarStyle};
 use regex::Regex;
 
@@ -14,6 +15,11 @@ pub(super) struct Events<'a> {
     parser: Parser<std::io::Chain<&'a [u8], &'static [u8]>>,
     length: u64,
     line: u64,
+    depth: usize,
+}
+
+pub(super) fn too_deep() -> Error {
+    Error::limit(format!("the YAML is nested more than {MAX_DEPTH} levels deep"))
 }
 
 impl<'a> Events<'a> {
@@ -36,7 +42,7 @@ impl<'a> Events<'a> {
         let mut parser = Parser::new();
         parser.set_encoding(libyaml_safer::Encoding::Utf8);
         parser.set_input(std::io::Read::chain(text.as_bytes(), if text.ends_with('\n') { "" } else { END }.as_bytes()));
-        Events { parser, length: text.len() as u64, line: 0 }
+        Events { parser, length: text.len() as u64, line: 0, depth: 0 }
     }
 
     /// An error at the last event.
@@ -50,6 +56,14 @@ impl<'a> Events<'a> {
             self.fault(error.problem())
         })?;
         self.line = event.start_mark.line;
+        match event.data {
+            EventData::SequenceStart { .. } | EventData::MappingStart { .. } if self.depth == MAX_DEPTH => {
+                return Err(too_deep());
+            }
+            EventData::SequenceStart { .. } | EventData::MappingStart { .. } => self.depth += 1,
+            EventData::SequenceEnd | EventData::MappingEnd => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
         if let EventData::Scalar { value, style: ScalarStyle::Literal | ScalarStyle::Folded, .. } = &mut event.data
             && event.end_mark.index > self.length
             && value.ends_with(END)

@@ -4,6 +4,9 @@ use ferrosol_value::{Number, Value};
 
 use crate::{encoding::decode_base64, time::Time};
 
+/// The one fault that is a limit of Ferrosol's own.
+pub(super) const TOO_LARGE: &str = "a number is beyond the limit";
+
 type Result<T> = std::result::Result<T, &'static str>;
 
 /// The value of a scalar, given the name of its standard tag or else an empty one.
@@ -41,18 +44,19 @@ fn plain(text: &str, tag: &str) -> Result<Option<Value>> {
 }
 
 fn number(text: &str) -> Result<Option<Number>> {
-    const RANGE: &str = "a number is out of range";
     for (prefix, base) in [("0x", 16), ("0o", 8)] {
         let is_digits = |digits: &&str| !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(base));
         if let Some(digits) = text.strip_prefix(prefix).filter(is_digits) {
-            return u64::from_str_radix(digits, base).map(|number| Some(number.into())).map_err(|_| RANGE);
+            return u64::from_str_radix(digits, base)
+                .map(|number| Some(number.into()))
+                .map_err(|_| "a number is out of range");
         }
     }
     if !text.starts_with('.') && !text.bytes().all(|byte| b"+-.0123456789eE".contains(&byte)) {
         return Ok(None);
     }
     match Number::parse(text) {
-        Err(ferrosol_value::NumberError::Range) => Err(RANGE),
+        Err(ferrosol_value::NumberError::Range) => Err(TOO_LARGE),
         parsed => Ok(parsed.ok()),
     }
 }

@@ -5,12 +5,27 @@ use ferrosol_value::{Marks, Value};
 use crate::support::{call, value};
 
 #[test]
-fn what_would_be_too_large_is_refused_before_it_is_built() {
+fn what_would_be_too_large_is_refused_beyond_recovery() {
     let thousand = value("range(1000)");
     let wide = Value::from("x".repeat(20_000));
     let doubled = (0..60).fold(Value::tuple([]), |inner, _| Value::tuple([inner.clone(), inner]));
     let aliases = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect::<String>();
-    let calls: [(&str, Vec<Value>); 9] = [
+    let huge = || Value::from("1e99999");
+    let calls = [
+        ("merge", vec![value("{ for i in range(1000) : i => i }"); 5000]),
+        ("setunion", vec![value("toset(range(1000))"); 5000]),
+        ("regex", vec![format!("{}{}", "(".repeat(400), ")".repeat(400)).into(), "a".into()]),
+        ("regex", vec!["a".repeat(2 << 20).into(), "a".into()]),
+        ("jsondecode", vec!["[".repeat(100_000).into()]),
+        ("yamldecode", vec![format!("#!a,\n{}", "[".repeat(100_000)).into()]),
+        ("jsondecode", vec![huge()]),
+        ("yamldecode", vec![huge()]),
+        ("tonumber", vec![huge()]),
+        ("abs", vec![huge()]),
+        ("sum", vec![Value::tuple([huge()])]),
+        ("format", vec!["%d".into(), huge()]),
+        ("lookup", vec![value("tomap({ a = 1 })"), "b".into(), huge()]),
+        ("parseint", vec![wide.clone(), 36.into()]),
         ("setproduct", vec![thousand; 9]),
         ("format", vec!["%999999999999999999999d".into(), 1.into()]),
         ("format", vec!["%.999999999f".into(), 1.into()]),
@@ -24,7 +39,6 @@ fn what_would_be_too_large_is_refused_before_it_is_built() {
     let check =
         move || calls.into_iter().for_each(|(name, args)| assert!(call(name, args).unwrap_err().fatal, "{name}"));
     std::thread::Builder::new().stack_size(16 << 20).spawn(check).unwrap().join().unwrap();
-    assert!(call("jsondecode", ["[".repeat(100_000).into()]).unwrap_err().to_string().contains("nested"));
 }
 
 /// Walking or copying this value would never end.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Word;
-use crate::lexer::{self, Kind, Token};
+use crate::lexer::{Kind, Token};
 use crate::{Body, ExprKind, Expression, Item, Source, TemplatePart};
 
 struct Rewriter<'a> {
@@ -13,8 +13,8 @@ struct Rewriter<'a> {
 }
 
 /// The file's tokens, with each old idiom replaced.
-pub(super) fn modern_words<'a>(source: &'a Source, body: &Body) -> Vec<Word<'a>> {
-    let tokens = lexer::tokens(source).into_iter().peekable();
+pub(super) fn modern_words<'a>(source: &'a Source, tokens: Vec<Token>, body: &Body) -> Vec<Word<'a>> {
+    let tokens = tokens.into_iter().peekable();
     let mut rewriter = Rewriter { text: source.text(), tokens, words: Vec::new() };
     rewriter.body(body, true, false);
     rewriter.copy_before(source.text().len());

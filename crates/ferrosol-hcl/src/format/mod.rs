@@ -31,12 +31,12 @@ pub fn format(source: &Arc<Source>) -> Result<String, Diagnostics> {
     let mut diagnostics = Diagnostics::new();
     let body = crate::parse_native(source, &mut diagnostics);
     let body = diagnostics.into_result(body)?;
-    Ok(arrange(&idioms::modern_words(source, &body)))
+    Ok(arrange(&idioms::modern_words(source, lexer::tokens(source)?, &body)))
 }
 
-/// Indents, spaces and aligns generated text, without parsing it.
+/// Indents, spaces and aligns generated text, without parsing it. A text of too many tokens is left as it is.
 pub fn layout(text: &str) -> String {
-    let tokens = lexer::tokens(&Source::new("", text));
+    let Ok(tokens) = lexer::tokens(&Source::new("", text)) else { return text.to_owned() };
     let words = tokens.iter().filter(|token| token.kind != Kind::End);
     arrange(&words.map(|token| Word { kind: token.kind, text: &text[token.start..token.end] }).collect::<Vec<_>>())
 }

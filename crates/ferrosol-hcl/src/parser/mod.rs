@@ -7,7 +7,7 @@ mod template;
 use std::sync::Arc;
 
 use crate::lexer::{self, Kind, Token};
-use crate::{Body, Diagnostic, Diagnostics, ExprKind, Expression, Ident, MAX_NESTING, Source, Span, Text};
+use crate::{Body, Diagnostic, Diagnostics, ExprKind, Expression, Ident, MAX_NESTING, Source, Span, Text, too_deep};
 
 type Parsed<T> = Result<T, Diagnostic>;
 
@@ -24,30 +24,24 @@ struct Parser<'a> {
     depth: usize,
 }
 
-pub(crate) fn file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
-    let mut parser = Parser::new(source, None, lexer::tokens(source));
+pub(crate) fn file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Parsed<Body> {
+    let mut parser = Parser::new(source, None, lexer::tokens(source)?);
     parser.newlines_count = true;
     let items = parser.items(Kind::End, diagnostics);
-    Body::native(items, Span::new(source, 0, source.text().len()))
+    Ok(Body::native(items, Span::new(source, 0, source.text().len())))
 }
 
 pub(crate) fn expression(source: &Arc<Source>, host: Option<&Span>) -> Parsed<Expression> {
-    let mut parser = Parser::new(source, host, lexer::tokens(source));
+    let mut parser = Parser::new(source, host, lexer::tokens(source)?);
     let expression = parser.expression()?;
     parser.expect(Kind::End, "Extra characters after expression", "The expression should end here.")?;
     Ok(expression)
 }
 
 pub(crate) fn template(source: &Arc<Source>, host: Option<&Span>) -> Parsed<Expression> {
-    let mut parser = Parser::new(source, host, lexer::template_tokens(source));
+    let mut parser = Parser::new(source, host, lexer::template_tokens(source)?);
     let kind = parser.template(Token { kind: Kind::End, start: 0, end: 0 })?;
     Ok(parser.node(kind, 0))
-}
-
-pub(crate) fn too_deep(span: &Span) -> Diagnostic {
-    Diagnostic::error("Nesting is too deep", format!("At most {MAX_NESTING} levels of nesting are allowed."))
-        .at(span)
-        .with_hint("Move the inner parts to local values.")
 }
 
 impl<'a> Parser<'a> {

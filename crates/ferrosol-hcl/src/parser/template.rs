@@ -2,9 +2,9 @@
 //!
 //! A template is first read as a flat list of pieces, as whitespace is trimmed across directives, and then nested.
 
-use super::{Parsed, Parser, too_deep};
+use super::{Parsed, Parser};
 use crate::lexer::{Kind, Token};
-use crate::{Diagnostic, ExprKind, Expression, Loop, MAX_NESTING, TemplatePart};
+use crate::{Diagnostic, ExprKind, Expression, Loop, MAX_NESTING, TemplatePart, too_deep};
 
 enum Piece {
     Text(String),
@@ -16,6 +16,8 @@ enum Piece {
 }
 
 type Pieces = std::vec::IntoIter<(Piece, Token)>;
+/// The word of a [`Piece::Closer`], and its place.
+type Closer = (&'static str, Token);
 
 impl Parser<'_> {
     /// Reads the template that `open` began, and its closing token.
@@ -94,8 +96,7 @@ impl Parser<'_> {
     }
 
     /// Nests pieces up to the first closer that is not their own.
-    #[expect(clippy::type_complexity)]
-    fn parts(&self, pieces: &mut Pieces, depth: usize) -> Parsed<(Vec<TemplatePart>, Option<(&'static str, Token)>)> {
+    fn parts(&self, pieces: &mut Pieces, depth: usize) -> Parsed<(Vec<TemplatePart>, Option<Closer>)> {
         let mut parts = Vec::new();
         while let Some((piece, token)) = pieces.next() {
             let part = match piece {
@@ -129,7 +130,7 @@ impl Parser<'_> {
         Ok((parts, None))
     }
 
-    fn check_closer(&self, found: Option<(&str, Token)>, wanted: &str, opener: Token) -> Parsed<()> {
+    fn check_closer(&self, found: Option<Closer>, wanted: &str, opener: Token) -> Parsed<()> {
         match found {
             Some((word, _)) if word == wanted => Ok(()),
             Some((word, token)) => Err(self.unexpected_closer(word, token)),

@@ -1,4 +1,6 @@
-use ferrosol_hcl::{Item, MAX_NESTING, Source, Span, is_unfinished, parse_expression, parse_traversal};
+use ferrosol_hcl::{
+    Item, MAX_NESTING, Source, Span, first_crlf_heredoc, is_unfinished, parse_expression, parse_traversal,
+};
 
 use crate::{brief, parse};
 
@@ -73,6 +75,7 @@ fn files_parse_as_people_save_them() {
     for bytes in [&b"\xff\xfea\0"[..], b"\xfe\xff\0a", b"a\0=\0"] {
         assert!(Source::from_bytes("a.tf", bytes.to_vec()).unwrap_err().detail.contains("UTF-16"));
     }
+    assert_eq!(Source::from_bytes("a.tf", b"# a\rb = 1\r".to_vec()).unwrap_err().summary, "Invalid line ends");
     assert_eq!(Source::from_bytes("a.tf", b"\n\n# caf\xe9".to_vec()).unwrap_err().span.as_ref().unwrap().line(), 3);
 }
 
@@ -103,5 +106,23 @@ fn traversals_are_static() {
     let read = |text| parse_traversal(&Source::new("", text)).map(|it| it.to_string()).ok();
     assert_eq!(read("module.a[\"x\"].b.0").as_deref(), Some("module.a[\"x\"].b[0]"));
     assert_eq!(["a[b]", "a[*]", "f(a)", "\"a\""].map(read), [None, None, None, None]);
+}
+
+#[test]
+fn an_open_bracket_or_heredoc_awaits_more_lines() {
     assert_eq!(["[1,\n", "<<E\n", "[1]\n", "\"[\"\n"].map(is_unfinished), [true, true, false, false]);
+    assert!(!is_unfinished(&"[\n".repeat(MAX_NESTING + 1)));
+}
+
+#[test]
+fn the_tokens_of_a_file_are_limited() {
+    let errors = parse("a.tf", &"[".repeat(8_000_001)).1;
+    assert!(errors.len() == 1 && errors[0].is_limit && errors[0].summary == "File is too large", "{errors}");
+}
+
+#[test]
+fn a_heredoc_with_crlf_is_found() {
+    let found = |text| first_crlf_heredoc(&Source::new("a.tf", text)).map(|span| span.to_string());
+    assert_eq!(found("a = 1\r\nb = <<E\r\nE\r\n").as_deref(), Some("a.tf:2,5-8"));
+    assert_eq!(found("# <<E\r\nb = <<E\nE\n"), None);
 }

@@ -25,7 +25,7 @@ pub fn decode_implied_prefix(bytes: &[u8]) -> Result<(Value, &[u8]), Error> {
 }
 
 fn number(text: &str) -> Result<Value, Error> {
-    Number::parse(text).map(Value::from).map_err(|error| Error::new(error.to_string()))
+    Ok(Number::parse(text)?.into())
 }
 
 fn implied(reader: &mut Reader<'_>, depth: usize) -> Result<Value, Error> {
@@ -130,7 +130,7 @@ impl Decoder {
     fn wrapped(self, reader: &mut Reader<'_>) -> Result<Value, Error> {
         let (mut ty, mut content) = (None, None);
         reader.entries(|reader, key| match &*key {
-            "type" => super::types::read(reader).map(|read| ty = Some(read)),
+            "type" => super::types::read(reader, 0).map(|read| ty = Some(read)),
             "value" => {
                 content = Some(reader.clone());
                 reader.skip()

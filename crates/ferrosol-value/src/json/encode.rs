@@ -16,6 +16,7 @@ pub fn encode_plain(value: &Value) -> Result<String, Error> {
 }
 
 /// Appends what [`encode`] returns.
+#[doc(hidden)]
 pub fn write(out: &mut String, value: &Value, ty: &Type) -> Result<(), Error> {
     if ty.is_dynamic() && !value.ty().is_dynamic() {
         out.push_str("{\"value\":");
@@ -73,7 +74,12 @@ pub fn write_string(out: &mut String, text: &str) {
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
-            _ => out.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => {
+                out.push_str("\\u");
+                out.extend(
+                    [12, 8, 4, 0].iter().filter_map(|shift| char::from_digit(u32::from(character) >> shift & 15, 16)),
+                );
+            }
         }
     }
     out.push_str(&text[written..]);

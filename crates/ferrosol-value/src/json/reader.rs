@@ -1,4 +1,7 @@
-//! The tokens of JSON, read straight from bytes. Numbers stay text, and broken Unicode becomes U+FFFD.
+//! The tokens of JSON, read straight from bytes.
+//!
+//! Terraform keeps every digit of a number and turns broken Unicode into U+FFFD. `serde_json` refuses the latter, and
+//! does the former only with a feature that would change it for every crate in a program.
 
 use std::borrow::Cow;
 

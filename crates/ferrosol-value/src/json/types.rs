@@ -4,7 +4,7 @@ use super::{
     reader::{Reader, Token},
     write_string,
 };
-use crate::{Error, Str, Type};
+use crate::{Error, MAX_DEPTH, Str, Type};
 
 impl Type {
     /// The type as compact JSON.
@@ -15,6 +15,7 @@ impl Type {
     }
 
     /// Appends what [`Type::to_json`] returns.
+    #[doc(hidden)]
     pub fn write_json(&self, out: &mut String) {
         if !self.is_primitive() && !self.is_dynamic() {
             out.push('[');
@@ -43,7 +44,7 @@ impl Type {
 
     /// Reads what [`Type::to_json`] writes.
     pub fn from_json(bytes: &[u8]) -> Result<Type, Error> {
-        Reader::document(bytes, read)
+        Reader::document(bytes, |reader| read(reader, 0))
     }
 }
 
@@ -67,18 +68,19 @@ fn invalid() -> Error {
     Error::new("invalid type description")
 }
 
-pub(super) fn read(reader: &mut Reader<'_>) -> Result<Type, Error> {
+pub(super) fn read(reader: &mut Reader<'_>, depth: usize) -> Result<Type, Error> {
     match reader.token()? {
         Token::String(name) => [Type::String, Type::Number, Type::Bool, Type::Dynamic]
             .into_iter()
             .find(|ty| ty.kind() == name)
             .ok_or_else(invalid),
+        _ if depth >= MAX_DEPTH => Err(crate::too_deep()),
         Token::Array => {
             let (mut kind, mut ty) = (None, None);
             reader.elements(|reader| {
                 match (kind.as_deref(), ty.take()) {
                     (None, _) => kind = Some(reader.string()?),
-                    (Some(kind), None) => ty = Some(read_compound(reader, kind)?),
+                    (Some(kind), None) => ty = Some(read_compound(reader, kind, depth + 1)?),
                     (_, Some(object)) => ty = Some(read_optional(reader, &object)?),
                 }
                 Ok(())
@@ -89,19 +91,19 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Result<Type, Error> {
     }
 }
 
-fn read_compound(reader: &mut Reader<'_>, kind: &str) -> Result<Type, Error> {
+fn read_compound(reader: &mut Reader<'_>, kind: &str, depth: usize) -> Result<Type, Error> {
     match kind {
-        "list" => read(reader).map(Type::list),
-        "set" => read(reader).map(Type::set),
-        "map" => read(reader).map(Type::map),
+        "list" => read(reader, depth).map(Type::list),
+        "set" => read(reader, depth).map(Type::set),
+        "map" => read(reader, depth).map(Type::map),
         "tuple" if matches!(reader.token()?, Token::Array) => {
             let mut types = Vec::new();
-            reader.elements(|reader| read(reader).map(|ty| types.push(ty)))?;
+            reader.elements(|reader| read(reader, depth).map(|ty| types.push(ty)))?;
             Ok(Type::tuple(types))
         }
         "object" if matches!(reader.token()?, Token::Object) => {
             let mut attributes: Vec<(Str, Type)> = Vec::new();
-            reader.entries(|reader, name| read(reader).map(|ty| attributes.push((name.into(), ty))))?;
+            reader.entries(|reader, name| read(reader, depth).map(|ty| attributes.push((name.into(), ty))))?;
             Ok(Type::object(attributes))
         }
         _ => Err(invalid()),

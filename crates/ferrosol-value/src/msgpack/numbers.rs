@@ -19,6 +19,7 @@ impl Wire {
 
 /// The value with each number reading as it would after a trip to a provider: `-0` becomes `0`, for one. Such a value
 /// equals what is read back from a state.
+#[doc(hidden)]
 pub fn as_transmitted(value: &Value) -> Value {
     changed(value).unwrap_or_else(|| value.clone())
 }

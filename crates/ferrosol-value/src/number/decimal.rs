@@ -1,6 +1,9 @@
 //! Reading and writing numbers in decimal.
 
-use dashu_int::{UBig, ops::BitTest};
+use dashu_int::{
+    UBig,
+    ops::{BitTest, DivRem},
+};
 
 use super::{
     NumberError,
@@ -49,15 +52,36 @@ impl Digits {
     pub(super) fn exact(mantissa: &UBig, exponent: i64) -> Digits {
         let shift = exponent.unsigned_abs() as usize;
         let scaled = if exponent >= 0 { mantissa << shift } else { mantissa * UBig::from(5_u8).pow(shift) };
-        let digits = scaled.to_string().into_bytes();
-        let mut exact = Digits { point: digits.len() as i64 + exponent.min(0), digits };
-        exact.cut(usize::MAX, false);
-        exact
+        Digits::scaled(&scaled, exponent.min(0))
+    }
+
+    /// At least `count` digits, and then a 1 for any that are left out, which compares and rounds as they do. A number
+    /// near the limits has tens of thousands.
+    pub(super) fn leading(mantissa: &UBig, exponent: i64, count: usize) -> Digits {
+        let magnitude = (mantissa.bit_len() as i64 + exponent) as f64 * std::f64::consts::LOG10_2;
+        let last_place = magnitude as i64 - count as i64 - 3;
+        if last_place <= exponent.min(0) {
+            return Digits::exact(mantissa, exponent);
+        }
+        let (fives, twos) = (UBig::from(5_u8).pow(last_place.unsigned_abs() as usize), exponent - last_place);
+        let (numerator, denominator) =
+            if last_place < 0 { (mantissa * fives, UBig::ONE) } else { (mantissa.clone(), fives) };
+        let (kept, rest) = (numerator << twos.max(0) as usize).div_rem(denominator << (-twos).max(0) as usize);
+        Digits::scaled(&(kept * 10_u8 + u8::from(!rest.is_zero())), last_place - 1)
+    }
+
+    /// `whole * 10^power`.
+    fn scaled(whole: &UBig, power: i64) -> Digits {
+        let digits = whole.to_string().into_bytes();
+        let mut scaled = Digits { point: digits.len() as i64 + power, digits };
+        scaled.cut(usize::MAX, false);
+        scaled
     }
 
     /// The fewest digits that stay within half a unit in the last place of the float.
     pub(super) fn shortest(float: &Float) -> Digits {
-        let mut exact = Digits::exact(&float.mantissa, float.exponent);
+        let digits = |mantissa: &UBig, exponent| Digits::leading(mantissa, exponent, float.precision as usize / 3 + 8);
+        let mut exact = digits(&float.mantissa, float.exponent);
         // No shorter decimal can be that close to one of so few digits.
         if exact.digits.len() * 4 + 4 < float.precision as usize || float.mantissa.is_zero() {
             return exact;
@@ -65,7 +89,7 @@ impl Digits {
         let spare = (float.precision as usize + 1).saturating_sub(float.mantissa.bit_len());
         let (halves, exponent) = (&float.mantissa << spare, float.exponent - spare as i64);
         let inclusive = !halves.bit(1);
-        let (lower, upper) = (Digits::exact(&(&halves - 1_u8), exponent), Digits::exact(&(&halves + 1_u8), exponent));
+        let (lower, upper) = (digits(&(&halves - 1_u8), exponent), digits(&(&halves + 1_u8), exponent));
         for count in 1..=exact.digits.len() {
             let [low, own, high] = [&lower, &exact, &upper].map(|digits| digits.at(count as i64 - 1));
             let may_drop = low != own || inclusive && count == lower.digits.len();

@@ -355,11 +355,20 @@ impl Number {
         let plain_below = 10_u64.saturating_pow(significant.map_or(6, |digits| digits.min(15) as u32));
         let digits = match self.0 {
             Repr::Small { value, .. } if value.unsigned_abs() < plain_below => return value.to_string(),
-            _ if significant.is_some() => self.exact_digits(),
-            _ => self.shortest_digits(),
+            _ => self.float().map(|float| match significant {
+                Some(count) => Digits::leading(&float.mantissa, float.exponent, count + 1),
+                None => Digits::shortest(&float),
+            }),
         };
         let sign = if self.is_sign_negative() { "-" } else { "" };
         digits.map_or_else(|| self.to_string(), |digits| format!("{sign}{}", digits.general(significant)))
+    }
+
+    /// Roughly the digits that a huge or tiny number is written with; none within the range of an `f64`.
+    pub(crate) fn excess_digits(&self) -> u64 {
+        const BITS: u64 = 2048;
+        const DIGITS: u64 = 616;
+        if let Repr::Big(float) = &self.0 { float.magnitude().unsigned_abs() / BITS * DIGITS } else { 0 }
     }
 
     /// Text from which [`Number::parse_at`] reads exactly this value.

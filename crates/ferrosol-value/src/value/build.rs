@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Container, Repr, Value, set_order};
+use super::{Charge, Container, Repr, Value, set_order};
 use crate::{Error, Keys, Marks, Number, Refinements, Str, Type, keys::normalized};
 
 impl Value {
@@ -169,19 +169,25 @@ impl Value {
     }
 
     pub(super) fn assemble(ty: Type, keys: Option<Keys>, items: Vec<Value>) -> Value {
-        let (mut flags, mut depth, mut size) = (0, 0, 4_u64);
+        let (mut flags, mut depth, mut element_count) = (0, 0, items.len());
+        let mut size = keys.as_deref().unwrap_or_default().iter().map(|key| key.len() as u64).sum::<u64>() + 4;
         for item in &items {
             flags |= item.flags();
-            depth = item.container().map_or(depth, |inner| inner.depth.max(depth));
             size = size.saturating_add(item.size());
+            if let Some(inner) = item.container() {
+                depth = inner.depth.max(depth);
+                element_count = element_count.saturating_add(inner.element_count as usize);
+            }
         }
         Value::new(Repr::Container(Arc::new(Container {
             ty,
             keys,
             items: items.into(),
             flags,
-            depth: depth + 1,
-            size,
+            depth: depth.saturating_add(1),
+            size: size.try_into().unwrap_or(u32::MAX),
+            element_count: element_count.try_into().unwrap_or(u32::MAX),
+            charge: Charge::default(),
             index: Default::default(),
         })))
     }

@@ -72,7 +72,7 @@ impl Value {
                         && a.items
                             .iter()
                             .enumerate()
-                            .all(|(index, item)| item.eq_unmarked(&b.items[index]) || other.set_contains(item))
+                            .all(|(index, item)| item.eq_unmarked(&b.items[index]) || other.position_of(item).is_some())
                 };
                 if a.items.iter().chain(&b.items).any(Value::is_unknown) {
                     return None;
@@ -95,11 +95,6 @@ impl Value {
             return !self.ty().has_dynamic();
         }
         self.is_wholly_known() || !self.ty().has_dynamic() || self.members().iter().all(Value::has_known_type)
-    }
-
-    /// Whether this is a known set with an element identical to `element`, marks aside.
-    pub fn set_contains(&self, element: &Value) -> bool {
-        matches!(self.ty(), Type::Set(_)) && self.position_of(element).is_some()
     }
 }
 

@@ -23,6 +23,7 @@ impl Value {
     }
 
     /// Whether any part carries any mark, be it only an origin.
+    #[doc(hidden)]
     pub fn has_marks(&self) -> bool {
         self.flags() & !UNKNOWN != 0
     }
@@ -82,9 +83,8 @@ impl Value {
         self.members().iter().fold(self.marks.clone(), |all, member| all.union(&member.deep_marks()))
     }
 
-    /// The value with the marks of each marked part replaced, as in `value.map_marks(&Marks::without_ephemeral)`.
-    #[must_use]
-    pub fn map_marks(&self, replace: &impl Fn(&Marks) -> Marks) -> Value {
+    /// The value with the marks of each marked part replaced.
+    pub(crate) fn map_marks(&self, replace: &impl Fn(&Marks) -> Marks) -> Value {
         let repr = match self.container() {
             Some(container) if container.flags & !UNKNOWN != 0 => {
                 let items = container.items.iter().map(|item| item.map_marks(replace)).collect();
@@ -95,55 +95,44 @@ impl Value {
         Value { repr, marks: if self.marks.is_empty() { Marks::none() } else { replace(&self.marks) } }
     }
 
-    /// Each marked part's path and marks, outermost first.
-    pub fn marked_paths(&self) -> Vec<(Path, Marks)> {
+    /// The path of each part with this mark, outermost first.
+    fn paths_with(&self, flag: u8) -> Vec<Path> {
         let mut found = Vec::new();
         self.walk(&mut |path, part| {
-            if !part.marks.is_empty() {
-                found.push((path.clone(), part.marks.clone()));
+            if part.marks.flags() & flag != 0 {
+                found.push(path.clone());
             }
-            part.content_flags() & !UNKNOWN != 0
+            part.content_flags() & flag != 0
         });
         found
     }
 
     /// The path of each sensitive part, outermost first.
     pub fn sensitive_paths(&self) -> Vec<Path> {
-        self.marked_paths().into_iter().filter(|(_, marks)| marks.is_sensitive()).map(|(path, _)| path).collect()
+        self.paths_with(SENSITIVE)
     }
 
     /// The path of each ephemeral part, outermost first.
     pub fn ephemeral_paths(&self) -> Vec<Path> {
-        self.marked_paths().into_iter().filter(|(_, marks)| marks.is_ephemeral()).map(|(path, _)| path).collect()
+        self.paths_with(EPHEMERAL)
     }
 
-    /// The value with marks added at these paths. A path that leads nowhere is skipped, and one that leads into a
-    /// set marks the whole set.
-    #[must_use]
-    pub fn with_marked_paths(&self, marked: &[(Path, Marks)]) -> Value {
-        self.mark_below(marked.iter().map(|(path, marks)| (path.steps(), marks)).collect())
-    }
-
-    /// The value with the parts at these paths marked sensitive, as by [`Value::with_marked_paths`].
+    /// The value with the parts at these paths marked sensitive. A path that leads nowhere is skipped, and one that
+    /// leads into a set marks the whole set.
     #[must_use]
     pub fn with_sensitive_paths(&self, paths: &[Path]) -> Value {
-        if paths.is_empty() {
-            return self.clone();
-        }
-        let sensitive = Marks::sensitive();
-        self.mark_below(paths.iter().map(|path| (path.steps(), &sensitive)).collect())
+        self.sensitive_below(paths.iter().map(Path::steps))
     }
 
-    fn mark_below(&self, marked: Vec<(&[PathStep], &Marks)>) -> Value {
-        let mut own = Marks::none();
-        let mut below = Vec::new();
-        for (steps, marks) in marked {
+    fn sensitive_below<'a>(&self, paths: impl Iterator<Item = &'a [PathStep]>) -> Value {
+        let (mut own, mut below) = (Marks::none(), Vec::new());
+        for steps in paths {
             match steps.split_first() {
                 Some((step, rest)) if !matches!(self.ty(), Type::Set(_)) => {
-                    below.extend(self.position(step).map(|position| (position, (rest, marks))));
+                    below.extend(self.position(step).map(|position| (position, rest)));
                 }
                 Some(_) if self.members().is_empty() => {}
-                _ => own.add(marks),
+                _ => own = Marks::sensitive(),
             }
         }
         if below.is_empty() {
@@ -152,8 +141,9 @@ impl Value {
         below.sort_by_key(|(position, _)| *position);
         let mut items = self.members().to_vec();
         for group in below.chunk_by(|a, b| a.0 == b.0) {
+            let rests: Vec<&[PathStep]> = group.iter().map(|(_, rest)| *rest).collect();
             let item = &mut items[group[0].0];
-            *item = item.mark_below(group.iter().map(|(_, rest)| *rest).collect());
+            *item = item.sensitive_below(rests.into_iter());
         }
         self.with_members(items).with_marks(&own)
     }

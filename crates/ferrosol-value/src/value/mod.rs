@@ -1,6 +1,7 @@
 //! The value type, and how to look inside one.
 
 mod build;
+mod charge;
 mod equality;
 mod marking;
 mod search;
@@ -12,6 +13,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub use self::charge::Charge;
 use crate::{Entries, Keys, Marks, Number, Refinements, Str, Type};
 
 /// The flag for an unknown, beside those for marks.
@@ -46,8 +48,10 @@ struct Container {
     items: Box<[Value]>,
     /// The marks and unknowns among the items, at any depth.
     flags: u8,
-    depth: u32,
-    size: u64,
+    depth: u16,
+    size: u32,
+    element_count: u32,
+    charge: Charge,
     /// Built by the first search, so that searching a list once for each instance stays linear.
     index: OnceLock<Box<search::Index>>,
 }
@@ -208,18 +212,25 @@ impl Value {
 
     /// How many containers nest at the deepest point; 0 for a primitive. Constant time.
     pub fn depth(&self) -> usize {
-        self.container().map_or(0, |container| container.depth as usize)
+        self.container().map_or(0, |container| container.depth.into())
     }
 
     /// Roughly the bytes that the value takes when written out. Shared parts count each time that they occur, so
-    /// this may far exceed its memory. Constant time.
+    /// this may far exceed its memory. Constant time, and at most 4 GiB.
     #[doc(hidden)]
     pub fn size(&self) -> u64 {
         match &self.repr {
             Repr::String(text) => text.len() as u64 + 4,
-            Repr::Container(container) => container.size,
+            Repr::Container(container) => container.size.into(),
+            Repr::Number(number) => number.excess_digits() + 4,
             _ => 4,
         }
+    }
+
+    /// How many values it holds at all levels, counted as by [`Value::size`].
+    #[doc(hidden)]
+    pub fn element_count(&self) -> usize {
+        self.container().map_or(0, |container| container.element_count as usize)
     }
 
     fn container(&self) -> Option<&Container> {

@@ -79,7 +79,7 @@ impl Value {
 
     /// An error of the member at `position`, as an error of this value. The keys of a secret are secret too.
     pub(crate) fn locate(&self, error: Error, position: usize) -> Error {
-        if self.marks.is_secret() { Error::new(error.message) } else { error.within(self.step_to(position)) }
+        if self.marks.is_secret() { error.without_path() } else { error.within(self.step_to(position)) }
     }
 
     /// The step that leads to one of [`Value::members`].

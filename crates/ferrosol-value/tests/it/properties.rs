@@ -1,4 +1,4 @@
-//! Seeded round trips and mutations. `FERROSOL_MUTATIONS=1000000` makes a long run.
+//! Seeded round trips and mutations. `FERROSOL_MUTATIONS=1000000` makes a long run, and `FERROSOL_SEED=N` another one.
 
 use ferrosol_value::{Number, Refinements, Type, Value, json, msgpack};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
@@ -69,9 +69,14 @@ impl Generator {
     }
 }
 
+/// A number from the environment, for a long run.
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
 fn each_value(unknowns: bool, check: impl Fn(&mut Generator, Value)) {
-    let mut generator = Generator { rng: StdRng::seed_from_u64(1), unknowns };
-    for _ in 0..std::env::var("FERROSOL_MUTATIONS").map_or(1500, |count| count.parse().unwrap()) {
+    let mut generator = Generator { rng: StdRng::seed_from_u64(setting("FERROSOL_SEED", 1)), unknowns };
+    for _ in 0..setting("FERROSOL_MUTATIONS", 1500) {
         let ty = generator.ty(3);
         let value = generator.value(&ty);
         check(&mut generator, value);
@@ -117,6 +122,21 @@ fn serde_keeps_marks_and_survives_damage() {
         let bytes = serde_json::to_vec(&value).unwrap();
         assert_eq!(serde_json::from_slice::<Value>(&bytes).unwrap(), value);
         let _damaged = serde_json::from_slice::<Value>(&generator.mutated(bytes));
+    });
+}
+
+#[test]
+fn a_number_prints_as_its_exact_digits_round_and_reads_back() {
+    each_value(false, |generator, _| {
+        let reach = if generator.rng.random_ratio(1, 50) { 9900 } else { 300 };
+        let power = generator.rng.random_range(-reach..reach);
+        let written = format!("{}e{power}", generator.rng.random::<u64>());
+        let short = Number::parse(&written).unwrap();
+        assert!(short.to_string().replace('.', "").trim_matches('0').len() <= 20, "{written}");
+        for number in [short.div(&7.into()).unwrap(), short] {
+            assert!(Number::parse(&number.to_string()).unwrap().compare(&number).is_eq(), "{written}");
+            assert_eq!(number.to_general(Some(10)), number.exact_digits().unwrap().general(Some(10)), "{written}");
+        }
     });
 }
 

@@ -1,4 +1,4 @@
-use ferrosol_value::{Marks, Path, Refinements, Type, Value};
+use ferrosol_value::{Charge, Marks, Path, Refinements, Type, Value};
 
 use crate::value;
 
@@ -14,7 +14,7 @@ fn sets_have_a_canonical_order() {
         let list = value(ordered).convert(&Type::list(Type::Dynamic)).unwrap();
         let set = Value::set(Type::Dynamic, list.members().iter().rev().chain(list.members()).cloned());
         assert_eq!(set.members(), list.members());
-        assert!(list.members().iter().all(|item| set.set_contains(item)) && !set.set_contains(&true.into()));
+        assert!(list.members().iter().all(|item| set.position_of(item).is_some()));
     }
     assert_eq!(value("{'n': 9, 's': 'a', 'z': null}").sort_key(), r#"<9;"a";~;>"#);
     assert_eq!(Value::set(Type::String, vec![Value::unknown(Type::String); 2]).length_range(), (1, Some(2)));
@@ -64,9 +64,8 @@ fn marks_come_off_and_go_back_on() {
     assert!(marked.has_sensitive() && !marked.is_sensitive() && marked.at(&port).unwrap().is_sensitive());
     assert!(marked != plain && marked.eq_unmarked(&plain) && !format!("{marked:?}").contains("hunter2"));
 
-    let (unmarked, paths) = (marked.unmarked_deep(), marked.marked_paths());
-    assert_eq!(unmarked, plain);
-    assert_eq!(unmarked.with_marked_paths(&paths), marked);
+    assert_eq!(marked.unmarked_deep(), plain);
+    assert_eq!(plain.with_sensitive_paths(&marked.sensitive_paths()), marked);
     assert!(std::ptr::eq(plain.unmarked_deep().members(), plain.members()));
 }
 
@@ -87,4 +86,24 @@ fn parts_can_be_rewritten() {
     assert_eq!(edited.unknown_as_null().at(&second), Some(&Value::null(Type::Number)));
     assert_eq!(edited.transform(&mut |path, part| if *path == second { 2.into() } else { part }), original);
     assert_eq!(original.replace_at(&Path::root().index(0), Value::NULL), None);
+}
+
+#[test]
+fn measures_count_what_writing_a_value_would() {
+    let doubled = |times| (0..times).fold(Value::from(1), |inner, _| Value::tuple([inner.clone(), inner]));
+    assert_eq!((doubled(3).element_count(), doubled(3).ty().part_count(), doubled(3).depth()), (14, 14, 3));
+    assert_eq!(Value::null(Type::list(doubled(3).ty().clone())).ty().depth(), 4);
+    assert_eq!(doubled(99).size(), u64::from(u32::MAX));
+    assert!(value("1e9000").size() > 8000 && Value::object([("k".repeat(9000), Value::NULL)]).size() > 9000);
+    assert!(doubled(40).convert(&Type::list(Type::Dynamic)).unwrap_err().is_limit());
+}
+
+#[test]
+fn a_charge_covers_what_only_this_value_holds_and_ends_with_it() {
+    let shared = Value::from("x".repeat(1 << 20));
+    let mut list = Value::list(Type::String, [shared.clone(), "y".repeat(5000).into()]);
+    assert!((5000..6000).contains(&list.charge()));
+    assert_eq!((list.charge(), Charge::total() > 5000), (0, true));
+    drop(list);
+    assert_eq!(Charge::total(), 0);
 }

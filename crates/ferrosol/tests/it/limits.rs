@@ -69,6 +69,8 @@ fn oversized_inputs_get_a_short_error() {
             ],
         ),
         ("nested values", vec![chain("1", "[@]", 5000)]),
+        ("the nested type of a null", vec![chain("1", "false ? [@] : null", 5000)]),
+        ("the doubled type of a null", vec![chain("1", "false ? [@, @] : null", 50)]),
     ];
     for (name, files) in cases {
         let folder = Folder::new(&[]);
@@ -88,7 +90,25 @@ fn oversized_inputs_get_a_short_error() {
 fn long_strings_are_limited_together() {
     let (_, text) = chain("\"xxxxxxxx\"", "\"${@}${@}\"", 20);
     let copies: String = (0..100).map(|n| format!("copy{n} = \"{n}${{local.l20}}\"\n")).collect();
-    Folder::of(&format!("{text}locals {{\n{copies}}}")).fails("plan", "Too many long strings");
+    Folder::of(&format!("{text}locals {{\n{copies}}}")).fails("plan", "Too many large values");
+}
+
+#[test]
+fn large_collections_are_limited_together() {
+    let (_, text) = chain("[1]", "concat(@, @)", 18);
+    let copies: String = (0..100).map(|n| format!("copy{n} = concat([{n}], local.l18)\n")).collect();
+    let text = text.replace("value = local.l18", "value = 1");
+    Folder::of(&format!("{text}locals {{\n{copies}}}")).fails("plan", "Too many large values");
+}
+
+#[test]
+fn the_deepest_value_can_be_stored_and_read_again() {
+    let (_, text) = chain("1", "{ a = @ }", 255);
+    let folder = Folder::of(&format!("{text}resource \"terraform_data\" \"a\" {{ input = local.l255 }}"));
+    folder.ok("plan -out=saved");
+    folder.ok("apply saved");
+    folder.ok("show -json");
+    assert!(folder.ok("plan").contains("No changes."));
 }
 
 #[test]
