@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +42,7 @@ impl Files for Disk {
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        std::fs::read(self.base.join(path))
+        ferrosol_hcl::read_source(&self.base.join(path))
     }
 }
 
@@ -104,15 +104,7 @@ fn split(path: &Path) -> (String, String) {
 
 /// The shortest spelling of a path, found without looking at the disk. The empty path becomes `.`.
 pub fn clean(path: &Path) -> PathBuf {
-    let mut kept: Vec<Component<'_>> = Vec::new();
-    for component in path.components() {
-        match (component, kept.last()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(kept.pop()),
-            _ => kept.push(component),
-        }
-    }
-    if kept.is_empty() { PathBuf::from(".") } else { kept.iter().collect() }
+    path_clean::clean(path)
 }
 
 /// A path as the language shows it, with forward slashes.

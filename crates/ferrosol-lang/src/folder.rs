@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ferrosol_hcl::{Body, Diagnostic, Diagnostics, Item, Source, Span, parse_file};
+use ferrosol_hcl::{Body, Diagnostic, Diagnostics, Item, Source, parse_file};
 use rayon::prelude::*;
 
 use crate::files::{Files, clean, display};
@@ -38,16 +38,6 @@ pub fn read_file(files: &dyn Files, path: &Path, diagnostics: &mut Diagnostics) 
         .filter(|_| !diagnostics[known_mistakes..].iter().any(Diagnostic::is_error))
 }
 
-/// If carriage returns alone end a file's lines, a comment at its top swallows the rest, and a plan would destroy it.
-fn check_line_ends(source: &Arc<Source>) -> Result<(), Diagnostic> {
-    let text = source.text().trim_end();
-    if source.name().ends_with(".json") || text.contains('\n') || !text.contains('\r') {
-        return Ok(());
-    }
-    let error = Diagnostic::error("Invalid line ends", "The lines of this file end in a carriage return alone.");
-    Err(error.at(&Span::new(source, 0, 0)).with_hint("Save it with LF or CRLF."))
-}
-
 /// Reads a file. If it has syntax errors, keeps the blocks that have none, so that their mistakes show too.
 fn read_sound_blocks(files: &dyn Files, path: &Path, diagnostics: &mut Diagnostics) -> Option<(Arc<Source>, Body)> {
     let name = display(path);
@@ -56,7 +46,6 @@ fn read_sound_blocks(files: &dyn Files, path: &Path, diagnostics: &mut Diagnosti
         .map_err(|error| Diagnostic::error("Failed to read file", format!("{name} cannot be read: {error}.")));
     let bytes = diagnostics.ok(bytes)?;
     let source = diagnostics.ok(Source::from_bytes(name, bytes))?;
-    diagnostics.ok(check_line_ends(&source))?;
     let mut mistakes = Diagnostics::new();
     let mut body = parse_file(&source, &mut mistakes);
     if mistakes.has_errors() {

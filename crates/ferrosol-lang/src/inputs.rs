@@ -9,6 +9,7 @@ use ferrosol_value::Value;
 
 use crate::decl::Variable;
 use crate::files::clean;
+use crate::warnings::crlf_heredoc;
 use crate::{Files, Module, read_file};
 
 /// A `-var` or `-var-file` flag.
@@ -35,8 +36,9 @@ pub struct Inputs(BTreeMap<String, Setting>);
 enum Setting {
     Environment(String),
     Flag(String),
-    /// From a file, which `-var-file` named if the flag is set.
-    File(Attribute, bool),
+    AutomaticFile(Attribute),
+    /// From a file that `-var-file` named.
+    NamedFile(Attribute),
     Value(Value),
 }
 
@@ -59,7 +61,7 @@ impl Inputs {
         for flag in flags {
             match flag {
                 VarFlag::Assignment(assignment) => inputs.assign(assignment, diagnostics),
-                VarFlag::File(path) => inputs.read_file(files, path, true, diagnostics),
+                VarFlag::File(path) => inputs.read_file(files, path, Setting::NamedFile, diagnostics),
             }
         }
         inputs
@@ -75,15 +77,22 @@ impl Inputs {
         names.retain(|name| rank(name).is_some());
         names.sort_by_key(|name| (rank(name), name.clone()));
         for name in names {
-            self.read_file(files, &clean(&dir.join(name)), false, diagnostics);
+            self.read_file(files, &clean(&dir.join(name)), Setting::AutomaticFile, diagnostics);
         }
     }
 
-    fn read_file(&mut self, files: &dyn Files, path: &Path, is_named: bool, diagnostics: &mut Diagnostics) {
+    fn read_file(
+        &mut self,
+        files: &dyn Files,
+        path: &Path,
+        setting: fn(Attribute) -> Setting,
+        diagnostics: &mut Diagnostics,
+    ) {
         let mut found = Diagnostics::new();
-        let body = read_file(files, path, &mut found).map(|(_, body)| body);
+        let (source, body) = read_file(files, path, &mut found).unzip();
+        found.extend(source.as_ref().and_then(crlf_heredoc));
         for attribute in body.map(|body| body.attributes(&mut found)).unwrap_or_default() {
-            self.0.insert(attribute.name.clone(), Setting::File(attribute, is_named));
+            self.0.insert(attribute.name.clone(), setting(attribute));
         }
         // It is not yet known which variables are sensitive, so no line of the file is quoted.
         diagnostics.extend(found.into_iter().map(conceal));
@@ -119,7 +128,7 @@ impl Inputs {
 
     /// Whether `-var` or `-var-file` sets the name, as opposed to the environment or an automatic file.
     pub fn is_set_by_flag(&self, name: &str) -> bool {
-        matches!(self.0.get(name), Some(Setting::Flag(_) | Setting::File(_, true)))
+        matches!(self.0.get(name), Some(Setting::Flag(_) | Setting::NamedFile(_)))
     }
 
     /// The values of the module's variables that are set. Settings of undeclared names are reported.
@@ -156,7 +165,9 @@ impl Inputs {
     pub fn parse(&self, name: &str, is_expression: bool) -> Option<Result<InputValue, Diagnostics>> {
         let (value, span) = match self.0.get(name)? {
             Setting::Value(value) => (Ok(value.clone()), None),
-            Setting::File(attribute, _) => (literal(&attribute.expr), Some(attribute.expr.span.clone())),
+            Setting::AutomaticFile(attribute) | Setting::NamedFile(attribute) => {
+                (literal(&attribute.expr), Some(attribute.expr.span.clone()))
+            }
             Setting::Environment(text) | Setting::Flag(text) if is_expression => {
                 let syntax = parse_expression(&Source::new(format!("<value for var.{name}>"), text.as_str()));
                 (syntax.map_err(Diagnostics::from).and_then(|syntax| literal(&syntax)), None)
@@ -174,7 +185,9 @@ fn undeclared(root: &Module, name: &str, setting: &Setting) -> Option<Diagnostic
         // One environment often serves many configurations.
         Setting::Environment(_) | Setting::Value(_) => return None,
         Setting::Flag(_) => Diagnostic::error(SUMMARY, detail("A -var option")),
-        Setting::File(attribute, _) => Diagnostic::warning(SUMMARY, detail(&attribute.name_span.to_string())),
+        Setting::AutomaticFile(attribute) | Setting::NamedFile(attribute) => {
+            Diagnostic::warning(SUMMARY, detail(&attribute.name_span.to_string()))
+        }
     };
     let names = root.variables.iter().map(|variable| &*variable.name);
     Some(diagnostic.with_hint("Declare it in a variable block, or remove the value.").suggesting(name, names))

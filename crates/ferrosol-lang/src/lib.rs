@@ -19,6 +19,7 @@ mod module;
 mod providers;
 mod resolver;
 mod version;
+mod warnings;
 
 pub use check::{Finding, undeclared};
 pub use config::{Config, ModuleId, ModuleNode, ROOT};
@@ -29,7 +30,7 @@ pub use early::Early;
 pub use files::{Disk, Files, Snapshot, clean};
 pub use folder::{OPENTOFU_LANGUAGE, TERRAFORM_LANGUAGE, read_file, select_files};
 pub use inputs::{InputValue, Inputs, VarFlag};
-pub use load::{Loader, MAX_MODULE_CALLS, MAX_MODULE_DEPTH};
+pub use load::Loader;
 pub use module::Module;
 pub use providers::{ProviderBinding, ProviderConfiguration, provider_source};
 pub use resolver::{Located, ModuleRequest, ModuleResolver, Unresolved};

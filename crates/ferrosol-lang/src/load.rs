@@ -12,14 +12,14 @@ use ferrosol_model::addr::ProviderSource;
 use rayon::prelude::*;
 
 use crate::decl::{ModuleCall, Name, Spanned};
-use crate::version::parse_constraints;
+use crate::version::{Versioned, parse_constraints};
 use crate::{Config, Early, Files, Inputs, Located, Module, ModuleId, ModuleNode, ModuleRequest, ModuleResolver};
-use crate::{folder, providers};
+use crate::{folder, providers, warnings};
 
 /// How deeply module calls may nest.
-pub const MAX_MODULE_DEPTH: usize = 64;
+const MAX_MODULE_DEPTH: usize = 64;
 /// How many static module calls a configuration may have, counting each caller's separately.
-pub const MAX_MODULE_CALLS: usize = 100_000;
+const MAX_MODULE_CALLS: usize = 100_000;
 
 /// All that loading needs. Make one with [`Loader::new`], then set the fields that matter.
 #[derive(Clone)]
@@ -105,6 +105,7 @@ impl<'a> Loader<'a> {
         }
         let Growing { nodes, diagnostics: mut found, .. } = tree;
         let config = (!found.has_errors()).then(|| providers::link(nodes, self.default_host, &mut found));
+        found.extend(config.iter().flat_map(warnings::of_tree));
         let is_sound = !found.has_errors();
         // A module that is called many times has the same mistakes each time.
         let mut seen = std::collections::HashSet::new();
@@ -132,7 +133,7 @@ impl Growing<'_> {
                     pending.extend(self.diagnostics.ok(prepared));
                     continue;
                 };
-                self.diagnostics.push(Diagnostic::error("Too many modules", excess).at(&call.span));
+                self.diagnostics.push(Diagnostic::limit("Too many modules", excess).at(&call.span));
                 return Vec::new();
             }
         }
@@ -193,7 +194,7 @@ impl Growing<'_> {
         for ((source_span, dir), (module, found)) in new.into_iter().zip(compiled) {
             let placed = |found: Diagnostic| if found.span.is_none() { found.at(&source_span) } else { found };
             self.diagnostics.extend(found.into_iter().map(placed));
-            self.diagnostics.extend(module.iter().flat_map(ignored_in_child));
+            self.diagnostics.extend(module.iter().flat_map(warnings::ignored_in_child));
             self.folders.insert(dir.clone(), module.map(Arc::new));
         }
     }
@@ -202,11 +203,9 @@ impl Growing<'_> {
 fn locate(resolver: &dyn ModuleResolver, nodes: &[ModuleNode], pending: &Pending) -> Result<Located, Diagnostic> {
     let parent = &nodes[pending.parent].module;
     let call = &parent.calls[pending.call];
-    let version = pending
-        .version
-        .as_ref()
-        .zip(call.version.as_ref().map(Expr::span))
-        .map(|(text, span)| parse_constraints(text, span).map(|value| Spanned { value, span: span.clone() }));
+    let version = pending.version.as_ref().zip(call.version.as_ref().map(Expr::span)).map(|(text, span)| {
+        parse_constraints(text, Versioned::Module, span).map(|value| Spanned { value, span: span.clone() })
+    });
     let request = ModuleRequest {
         path: &pending.path,
         source: Spanned { value: &pending.source, span: call.source.span().clone() },
@@ -239,16 +238,4 @@ fn calls_itself(nodes: &[ModuleNode], pending: &Pending, local_dir: Option<PathB
         link = node.parent;
     }
     false
-}
-
-/// Warnings for the blocks that only a root module can use.
-fn ignored_in_child(module: &Module) -> Vec<Diagnostic> {
-    let backend = module.backend.iter().map(|backend| ("backend", &backend.span));
-    let encryption = module.encryption.iter().map(|block| ("encryption", &block.span));
-    let imports = module.imports.iter().map(|import| ("import", &import.span));
-    let warn = |(kind, span)| {
-        let detail = format!("Only the root module's {kind} blocks take effect, and this module is called by another.");
-        Diagnostic::warning(format!("Ignored {kind} block"), detail).at(span)
-    };
-    backend.chain(encryption).chain(imports).map(warn).collect()
 }

@@ -107,11 +107,11 @@ impl Module {
         }
     }
 
-    pub fn provider_block(&self, local_name: &str, alias: Option<&str>) -> Option<usize> {
+    pub(crate) fn provider_block(&self, local_name: &str, alias: Option<&str>) -> Option<usize> {
         self.providers.iter().position(|block| *block.local_name == *local_name && block.alias.as_deref() == alias)
     }
 
-    pub fn required_provider(&self, local_name: &str) -> Option<&RequiredProvider> {
+    pub(crate) fn required_provider(&self, local_name: &str) -> Option<&RequiredProvider> {
         self.required_providers.iter().find(|required| *required.local_name == *local_name)
     }
 }

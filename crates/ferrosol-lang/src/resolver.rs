@@ -45,9 +45,13 @@ impl ModuleRequest<'_> {
 
     /// The folder that a local source names; `None` for any other source.
     pub fn local_dir(&self) -> Option<PathBuf> {
-        let source = self.source.value.replace('\\', "/");
-        (source.starts_with("./") || source.starts_with("../")).then(|| clean(&self.parent_dir.join(source)))
+        let source = self.source.value;
+        is_local(source).then(|| clean(&self.parent_dir.join(source.replace('\\', "/"))))
     }
+}
+
+pub(crate) fn is_local(source: &str) -> bool {
+    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
 }
 
 #[derive(Debug, Clone)]

@@ -26,7 +26,7 @@ impl Version {
         Self { major, minor, patch, prerelease: semver::Prerelease::EMPTY, build: semver::BuildMetadata::EMPTY }
     }
 
-    pub fn is_prerelease(&self) -> bool {
+    fn is_prerelease(&self) -> bool {
         !self.prerelease.is_empty()
     }
 
@@ -114,6 +114,14 @@ enum Operator {
     Not,
 }
 
+/// What a constraint is for. That decides `~> 5`: it keeps a provider below 6, and sets no upper bound on the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Versioned {
+    Provider,
+    Module,
+    Language,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Bound {
     version: Version,
@@ -121,7 +129,7 @@ struct Bound {
 }
 
 impl Bound {
-    fn parse(text: &str) -> Result<Self, VersionError> {
+    fn parse(text: &str, of: Versioned) -> Result<Self, VersionError> {
         use Operator::*;
         const OPERATORS: [(&str, Operator); 7] = [
             ("~>", SameMajor),
@@ -135,7 +143,12 @@ impl Bound {
         let found = OPERATORS.iter().find_map(|(sign, operator)| Some((text.strip_prefix(sign)?, *operator)));
         let (rest, operator) = found.unwrap_or((text, Exactly));
         let (version, numbers) = Version::parse(rest.trim())?;
-        Ok(Self { version, operator: if operator == SameMajor && numbers == 3 { SameMinor } else { operator } })
+        let operator = match (operator, numbers) {
+            (SameMajor, 1) if of != Versioned::Provider => AtLeast,
+            (SameMajor, 3) => SameMinor,
+            _ => operator,
+        };
+        Ok(Self { version, operator })
     }
 
     fn admits(&self, version: &Version) -> bool {
@@ -175,6 +188,13 @@ impl fmt::Display for Bound {
 pub struct Constraints(Vec<Bound>);
 
 impl Constraints {
+    fn parse(text: &str, of: Versioned) -> Result<Self, VersionError> {
+        let bounds = text.split(',').map(|part| Bound::parse(part.trim(), of));
+        let mut constraints = Self(bounds.collect::<Result<_, _>>()?);
+        constraints.normalise();
+        Ok(constraints)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -201,9 +221,7 @@ impl FromStr for Constraints {
     type Err = VersionError;
 
     fn from_str(text: &str) -> Result<Self, VersionError> {
-        let mut constraints = Self(text.split(',').map(|part| Bound::parse(part.trim())).collect::<Result<_, _>>()?);
-        constraints.normalise();
-        Ok(constraints)
+        Self::parse(text, Versioned::Provider)
     }
 }
 
@@ -217,11 +235,11 @@ impl fmt::Display for Constraints {
 }
 
 /// Reads a constraint in a configuration, where an empty string sets no bound.
-pub(crate) fn parse_constraints(text: &str, span: &Span) -> Result<Constraints, Diagnostic> {
+pub(crate) fn parse_constraints(text: &str, of: Versioned, span: &Span) -> Result<Constraints, Diagnostic> {
     if text.trim().is_empty() {
         return Ok(Constraints::default());
     }
-    text.parse().map_err(|error| {
+    Constraints::parse(text, of).map_err(|error| {
         Diagnostic::error("Invalid version constraint", format!("{error}."))
             .at(span)
             .with_hint("Write bounds such as \">= 1.2, < 2.0\" or \"~> 1.2\".")

@@ -81,6 +81,7 @@ impl Checker<'_> {
         self.conditions(&resource.lifecycle.preconditions, place);
         self.conditions(&resource.lifecycle.postconditions, after);
         self.references(resource.provisioners.iter().flat_map(|provisioner| provisioner.references()), after);
+        self.references(&resource.connection, after);
         for trigger in &resource.lifecycle.replace_triggered_by {
             if self.module.declaration(&trigger.reference.subject).is_none() {
                 self.found.push((self.declaration, undeclared(self.module, &trigger.reference)));

@@ -71,7 +71,7 @@ pub struct ProviderMeta {
     pub span: Span,
 }
 
-/// A `backend` block. [`crate::Config::early`] evaluates its arguments.
+/// A `backend` block. [`crate::Loader::early`] evaluates its arguments.
 #[derive(Debug, Clone)]
 pub struct Backend {
     pub type_name: Name,

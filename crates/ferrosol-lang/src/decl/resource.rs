@@ -19,6 +19,8 @@ pub struct Resource {
     pub depends_on: Vec<Reference>,
     pub lifecycle: Lifecycle,
     pub provisioners: Vec<Provisioner>,
+    /// What its `connection` block refers to. The block is never evaluated, but these are dependencies.
+    pub connection: Vec<Reference>,
     /// Everything but the meta-arguments, for the provider's schema to interpret.
     pub body: Body,
     /// For a data source inside a `check` block, that block's index.
@@ -78,6 +80,8 @@ pub struct Provisioner {
     pub interpreter: Option<Expr>,
     pub environment: Option<Expr>,
     pub quiet: Option<Expr>,
+    /// What its own `connection` block refers to.
+    pub connection: Vec<Reference>,
     pub span: Span,
 }
 
@@ -95,7 +99,7 @@ impl Provisioner {
     }
 
     pub fn references(&self) -> impl Iterator<Item = &Reference> {
-        self.arguments().flat_map(|(_, expr)| expr.references())
+        self.arguments().flat_map(|(_, expr)| expr.references()).chain(&self.connection)
     }
 }
 

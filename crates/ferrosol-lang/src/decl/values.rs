@@ -2,7 +2,7 @@
 
 use ferrosol_eval::{Expr, Reference};
 use ferrosol_hcl::{Diagnostic, Span};
-use ferrosol_value::Value;
+use ferrosol_value::{Error, Value};
 
 use super::{Condition, Name, Spanned};
 pub use ferrosol_eval::TypeConstraint;
@@ -47,7 +47,8 @@ impl Variable {
         let at = at.filter(|_| !self.is_secret()).unwrap_or(&self.span);
         let value = self.convert(&given).map_err(|problem| {
             let detail = format!("The value does not fit var.{name}, declared at {}: {problem}.", self.span);
-            Diagnostic::error("Invalid value for input variable", detail).at(at)
+            let report = if problem.is_limit() { Diagnostic::limit } else { Diagnostic::error };
+            report("Invalid value for input variable", detail).at(at)
         })?;
         if !value.is_null() || self.nullable {
             return Ok(value);
@@ -70,11 +71,14 @@ impl Variable {
         if self.ephemeral { value.ephemeral() } else { value }
     }
 
-    pub(crate) fn convert(&self, value: &Value) -> Result<Value, String> {
+    pub(crate) fn convert(&self, value: &Value) -> Result<Value, Error> {
         let Some(constraint) = &self.constraint else { return Ok(value.clone()) };
         // The path of a fault may hold map keys, which are part of the value.
         let is_secret = self.is_secret() || value.has_sensitive() || value.has_ephemeral();
-        constraint.convert(value).map_err(|error| if is_secret { error.message } else { error.to_string() })
+        constraint.convert(value).map_err(|error| match is_secret && !error.is_limit() {
+            true => Error::new(error.message),
+            false => error,
+        })
     }
 }
 

@@ -11,6 +11,11 @@ const CALL: Schema<'static> = Schema {
     blocks: &[("_", &[]), ("lifecycle", &[]), ("locals", &[]), ("provider", &["type"])],
 };
 
+/// Whether a `module` block uses the name for itself, and so could not pass it on.
+pub(super) fn is_reserved(name: &str) -> bool {
+    CALL.required.contains(&name) || CALL.optional.contains(&name) || CALL.blocks.iter().any(|(kind, _)| *kind == name)
+}
+
 impl Decoder {
     pub(super) fn call(&mut self, merged: &Merged) -> Option<ModuleCall> {
         let block = &merged.block;

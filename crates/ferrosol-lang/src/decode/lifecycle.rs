@@ -1,11 +1,11 @@
 //! `lifecycle` blocks.
 
 use ferrosol_eval::Subject;
-use ferrosol_hcl::{Content, Diagnostic, ExprKind, Expression, Key, Schema, StepKind};
+use ferrosol_hcl::{Attribute, Content, Diagnostic, ExprKind, Expression, Key, Schema, StepKind};
 use ferrosol_model::addr::Mode;
 use ferrosol_value::{Path, PathStep};
 
-use super::merge::not_overridable;
+use super::merge::{ignored_override, not_overridable};
 use super::{Decoder, Merged, unsupported};
 use crate::decl::{IgnoreChanges, Lifecycle, Spanned, Step, Trigger};
 
@@ -25,6 +25,10 @@ impl Decoder {
             self.diagnostics.extend(over.blocks.iter().map(|nested| not_overridable(&nested.kind, &nested.span)));
             // An empty list overrides nothing.
             for attribute in over.attributes.into_iter().filter(|attribute| !matches!(attribute.expr.list(), Ok([]))) {
+                if let Some(reason) = why_not_overridden(&content, &attribute) {
+                    self.diagnostics.push(ignored_override(&attribute.name_span, reason));
+                    continue;
+                }
                 content.attributes.retain(|old| old.name != attribute.name);
                 content.attributes.push(attribute);
             }
@@ -65,7 +69,7 @@ impl Decoder {
     }
 
     fn ignore_changes(&mut self, content: &Content) -> IgnoreChanges {
-        if content.attribute("ignore_changes").is_some_and(|attribute| attribute.expr.keyword() == Some("all")) {
+        if content.attribute("ignore_changes").is_some_and(is_all) {
             return IgnoreChanges::All;
         }
         let elements = self.list(content, "ignore_changes");
@@ -138,5 +142,20 @@ impl Decoder {
             StepKind::Splat(_) => None,
         });
         Some((root.to_owned(), steps.collect::<Option<_>>()?))
+    }
+}
+
+fn is_all(ignore_changes: &Attribute) -> bool {
+    ignore_changes.expr.keyword() == Some("all")
+}
+
+/// Terraform and OpenTofu drop these overrides. Obeying them would replace objects that they leave alone.
+fn why_not_overridden(original: &Content, new: &Attribute) -> Option<&'static str> {
+    match new.name.as_str() {
+        "replace_triggered_by" => Some("an override file cannot change replace_triggered_by"),
+        "ignore_changes" if !is_all(new) && original.attribute("ignore_changes").is_some_and(is_all) => {
+            Some("an override file cannot narrow ignore_changes = all")
+        }
+        _ => None,
     }
 }

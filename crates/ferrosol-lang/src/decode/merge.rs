@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use ferrosol_hcl::{Attribute, Block, Body, Content, Diagnostic, Diagnostics, Schema, Span};
+use ferrosol_hcl::{Attribute, Block, Body, Content, Diagnostic, Diagnostics, Item, Schema, Span};
 
 use super::unsupported;
 
@@ -185,9 +185,20 @@ impl Unique {
                 kind => diagnostics.push(not_overridable(kind, &nested.span)),
             }
         }
+        let rest = rest.filtered(|item| !overrides_nothing(&block.kind, item));
         base.earlier.push(base.block.body.clone());
         base.block.body = base.block.body.overridden_by(&rest);
         base.overridden_at = Some(block.span);
+    }
+}
+
+/// Whether an argument is empty, and of those where that leaves the original in place.
+fn overrides_nothing(block_kind: &str, item: &Item) -> bool {
+    let Item::Attribute(attribute) = item else { return false };
+    match (block_kind, attribute.name.as_str()) {
+        ("module", "providers") => matches!(attribute.expr.map(), Ok([])),
+        ("output", "description") => attribute.expr.literal_string() == Some(""),
+        _ => false,
     }
 }
 
@@ -240,4 +251,10 @@ pub(super) fn not_overridable(kind: &str, span: &Span) -> Diagnostic {
     Diagnostic::error(format!("Cannot override {kind} blocks"), format!("An override file cannot hold {kind} blocks."))
         .at(span)
         .with_hint("Move the block to an ordinary file.")
+}
+
+pub(super) fn ignored_override(span: &Span, reason: &str) -> Diagnostic {
+    Diagnostic::warning("Override has no effect", format!("As in Terraform, {reason}."))
+        .at(span)
+        .with_hint("Make the change in the original block.")
 }

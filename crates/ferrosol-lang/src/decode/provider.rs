@@ -5,6 +5,7 @@ use ferrosol_hcl::{Block, Expression, Schema, Span};
 use super::{Decoder, Merged};
 use crate::Constraints;
 use crate::decl::{Name, ProviderBlock, ProviderRef, Spanned, Step};
+use crate::version::{Versioned, parse_constraints};
 
 const RESERVED_ARGUMENTS: [&str; 3] = ["count", "depends_on", "source"];
 const PROVIDER: Schema<'static> = Schema {
@@ -37,7 +38,7 @@ impl Decoder {
         let version = content.attribute("version").and_then(|attribute| {
             let summary = "Version constraints inside provider configuration blocks are deprecated";
             self.warn(&attribute.expr.span, summary, "Move the constraint to the required_providers block.");
-            self.constraints(&attribute.expr)
+            self.bounds(&attribute.expr, Versioned::Provider)
         });
         let rest = self.with_escaped(&content, rest);
         Some(ProviderBlock {
@@ -61,14 +62,19 @@ impl Decoder {
         None
     }
 
+    /// The bounds on a module's version.
     pub fn constraints(&mut self, syntax: &Expression) -> Option<Spanned<Constraints>> {
+        self.bounds(syntax, Versioned::Module)
+    }
+
+    pub(super) fn bounds(&mut self, syntax: &Expression, of: Versioned) -> Option<Spanned<Constraints>> {
         let text = self.string(syntax)?;
-        let parsed = crate::version::parse_constraints(&text, &text.span);
+        let parsed = parse_constraints(&text, of, &text.span);
         Some(Spanned { value: self.diagnostics.ok(parsed)?, span: text.span })
     }
 
     /// `name`, `name.alias` or `name.alias[key]`.
-    pub fn provider_ref(&mut self, written: &Expression) -> Option<ProviderRef> {
+    pub(super) fn provider_ref(&mut self, written: &Expression) -> Option<ProviderRef> {
         let syntax = self.unquoted(written, "references")?;
         // A provider may be named `null`, which is parsed as the value.
         let parts = match syntax.keyword() {

@@ -60,6 +60,7 @@ impl Decoder {
                 lifecycle.body.content(&Schema { optional: &["destroy"], ..Schema::default() }, &mut self.diagnostics);
             self.flag(&settings, "destroy")
         });
+        self.connection(&content);
         let provisioners = self.provisioners(&content);
         let (from, at) = (self.address(&content, "from")?, &content.attribute("from")?.expr.span);
         if from.has_keys() {

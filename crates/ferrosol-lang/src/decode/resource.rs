@@ -1,6 +1,6 @@
 //! `resource`, `data`, `ephemeral`, `provisioner` and `check` blocks.
 
-use ferrosol_eval::{Expr, Subject};
+use ferrosol_eval::{Expr, Reference, Subject};
 use ferrosol_hcl::{Block, Content, Diagnostic, Schema};
 use ferrosol_model::addr::Mode;
 use ferrosol_value::Value;
@@ -41,6 +41,7 @@ impl Decoder {
             depends_on: self.depends_on(&content),
             lifecycle: self.lifecycle(&settings, mode),
             provisioners: self.provisioners(&content),
+            connection: self.connection(&content),
             body: self.body(&rest),
             check: merged.check,
             span: block.span.clone(),
@@ -60,15 +61,15 @@ impl Decoder {
     }
 
     pub(super) fn provisioners(&mut self, content: &Content) -> Vec<Provisioner> {
-        self.connection(content);
         content.blocks_of("provisioner").filter_map(|block| self.provisioner(block)).collect()
     }
 
-    fn connection(&mut self, content: &Content) {
-        if let Some(block) = self.single(content, "connection") {
-            let detail = "Only the remote-exec and file provisioners connect, and Ferrosol runs neither.";
-            self.warn(&block.span, "Unused connection block", detail);
-        }
+    /// The references of a `connection` block.
+    pub(super) fn connection(&mut self, content: &Content) -> Vec<Reference> {
+        let Some(block) = self.single(content, "connection") else { return Vec::new() };
+        let detail = "Only the remote-exec and file provisioners connect, and Ferrosol runs neither.";
+        self.warn(&block.span, "Unused connection block", detail);
+        self.body(&block.body).references().to_vec()
     }
 
     fn provisioner(&mut self, block: &Block) -> Option<Provisioner> {
@@ -81,7 +82,6 @@ impl Decoder {
             self.diagnostics.push(unsupported(&block.span, &format!("{kind:?} provisioner"), remedy));
             return None;
         }
-        self.connection(&meta);
         let content = self.with_escaped(&meta, rest).content(&LOCAL_EXEC, &mut self.deferred);
         let missing = || Expr::from_value(Value::DYNAMIC, block.span.clone());
         let provisioner = Provisioner {
@@ -92,6 +92,7 @@ impl Decoder {
             interpreter: self.argument(&content, "interpreter"),
             environment: self.argument(&content, "environment"),
             quiet: self.argument(&content, "quiet"),
+            connection: self.connection(&meta),
             span: block.span.clone(),
         };
         if destroys {

@@ -5,6 +5,7 @@ use ferrosol_model::addr::ProviderSource;
 
 use super::{Decoder, unsupported};
 use crate::decl::{Backend, Name, ProviderMeta, RequiredProvider, Spanned};
+use crate::version::Versioned;
 use crate::{Constraints, Module};
 
 const SETTINGS: Schema<'static> = Schema {
@@ -41,7 +42,7 @@ impl Decoder {
         for block in blocks {
             let content = block.body.content(&SETTINGS, &mut self.diagnostics);
             let version = content.attribute("required_version");
-            required_version.extend(version.and_then(|attribute| self.constraints(&attribute.expr)));
+            required_version.extend(version.and_then(|attribute| self.bounds(&attribute.expr, Versioned::Language)));
             self.keyword(&content, "language", &["TF2021"]);
             if let [first, ..] = self.list(&content, "experiments") {
                 let remedy = "Remove the experiments argument. Finished experiments need no opt-in.";
@@ -106,7 +107,7 @@ impl Decoder {
         let Ok(items) = attribute.expr.map() else {
             // Before Terraform 0.13, an entry was only a version constraint.
             if ferrosol_eval::literal(&attribute.expr).is_ok_and(|value| value.ty().is_primitive()) {
-                required.version = self.constraints(&attribute.expr)?.value;
+                required.version = self.bounds(&attribute.expr, Versioned::Provider)?.value;
             } else {
                 self.error(&attribute.expr.span, INVALID, "Write an object with a source and a version.");
             }
@@ -116,7 +117,8 @@ impl Decoder {
             match item.key.literal_string() {
                 Some("source") => self.source(&item.value, &mut required).unwrap_or_default(),
                 Some("version") => {
-                    required.version = self.constraints(&item.value).map(|v| v.value).unwrap_or_default()
+                    let bounds = self.bounds(&item.value, Versioned::Provider);
+                    required.version = bounds.map(|bounds| bounds.value).unwrap_or_default();
                 }
                 Some("configuration_aliases") => {
                     let elements = self.diagnostics.ok(item.value.list()).unwrap_or_default();

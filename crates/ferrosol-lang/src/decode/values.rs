@@ -4,6 +4,7 @@ use ferrosol_eval::{Subject, TypeConstraint, literal};
 use ferrosol_hcl::{Attribute, Block, Body, Content, Diagnostics, Schema, Span};
 use ferrosol_value::Value;
 
+use super::merge::ignored_override;
 use super::{Decoder, Merged};
 use crate::decl::{Local, Output, Spanned, Variable};
 
@@ -19,10 +20,6 @@ const OUTPUT: Schema<'static> = Schema {
     blocks: &[("precondition", &[]), ("postcondition", &[])],
 };
 
-/// Names that a `module` block uses for itself, and so could not pass on.
-const RESERVED: [&str; 10] =
-    ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals", "provider", "_"];
-
 impl Decoder {
     pub fn variable(&mut self, block: &Block) -> Option<Variable> {
         self.merged_variable(&block.clone().into())
@@ -32,14 +29,15 @@ impl Decoder {
         let block = &merged.block;
         let label = block.labels.first()?;
         let content = block.body.content(&VARIABLE, &mut self.diagnostics);
-        if RESERVED.contains(&label.name.as_str()) {
+        if super::call::is_reserved(&label.name) {
             let detail = format!("The name {:?} has a meaning of its own in module blocks.", label.name);
             self.error(&label.span, "Invalid variable name", detail);
         }
+        let constraint = self.constraint(&content);
         let mut variable = Variable {
             name: self.name(label, "variable name"),
             description: self.text(&content, "description").map(|text| text.value),
-            constraint: self.constraint(&content).map(|constraint| constraint.value),
+            constraint: constraint.as_ref().map(|constraint| self.with_original_defaults(constraint, &merged.earlier)),
             default: None,
             nullable: self.flag(&content, "nullable").unwrap_or(true),
             sensitive: self.flag(&content, "sensitive").unwrap_or(false),
@@ -51,8 +49,15 @@ impl Decoder {
         };
         if let Some(default) = content.attribute("default") {
             let at = merged.overridden_at.as_ref().unwrap_or(&default.expr.span);
-            variable.default =
-                Some(self.default_value(&variable, default, &merged.earlier, at).unwrap_or(Value::DYNAMIC));
+            let value = self.diagnostics.ok(literal(&default.expr)).and_then(|value| {
+                let value = through_replaced_types(value, default, &merged.earlier);
+                // A type that is written beside the default fills it in, even in an override file.
+                let beside =
+                    constraint.filter(|it| !merged.earlier.is_empty() && it.span.file() == default.span.file());
+                let value = beside.and_then(|constraint| constraint.convert(&value).ok()).unwrap_or(value);
+                self.default_value(&variable, &value, at)
+            });
+            variable.default = Some(value.unwrap_or(Value::DYNAMIC));
         }
         self.check_variable(&variable);
         Some(variable)
@@ -63,22 +68,20 @@ impl Decoder {
         Some(Spanned { value: self.diagnostics.ok(TypeConstraint::parse(syntax))?, span: syntax.span.clone() })
     }
 
-    fn default_value(
-        &mut self,
-        variable: &Variable,
-        default: &Attribute,
-        earlier: &[Body],
-        at: &Span,
-    ) -> Option<Value> {
-        let mut value = self.diagnostics.ok(literal(&default.expr))?;
-        // A default passes through each type that an override has replaced since it was written.
-        for (content, _) in earlier.iter().map(|body| body.partial_content(&VARIABLE, &mut Diagnostics::new())) {
-            let has_this_default = content.attribute("default").is_some_and(|old| old.span == default.span);
-            let replaced = content.attribute("type").filter(|_| has_this_default);
-            let constraint = replaced.and_then(|attribute| TypeConstraint::parse(&attribute.expr).ok());
-            value = constraint.and_then(|constraint| constraint.convert(&value).ok()).unwrap_or(value);
+    /// Terraform and OpenTofu take a type from an override file, but not the defaults of its optional attributes.
+    fn with_original_defaults(&mut self, written: &Spanned<TypeConstraint>, earlier: &[Body]) -> TypeConstraint {
+        let Some(original) = earlier.first().filter(|body| body.span().file() != written.span.file()) else {
+            return written.value.clone();
+        };
+        if written.has_defaults() {
+            let reason = "an override file cannot change the defaults of optional attributes";
+            self.diagnostics.push(ignored_override(&written.span, reason));
         }
-        let problem = match variable.convert(&value) {
+        written.value.clone().with_defaults_of(&type_in(original).unwrap_or_else(TypeConstraint::any))
+    }
+
+    fn default_value(&mut self, variable: &Variable, value: &Value, at: &Span) -> Option<Value> {
+        let problem = match variable.convert(value) {
             Ok(value) if value.is_null() && !variable.nullable => "It is null, but nullable is false.".to_owned(),
             Ok(value) => return Some(value),
             Err(problem) => format!("It does not fit the variable's type: {problem}."),
@@ -130,4 +133,20 @@ impl Decoder {
             span: block.span.clone(),
         })
     }
+}
+
+/// An argument of a `variable` block as it was before an override. Only the final block's mistakes are reported.
+fn earlier_argument(body: &Body, name: &str) -> Option<Attribute> {
+    body.partial_content(&VARIABLE, &mut Diagnostics::new()).0.attribute(name).cloned()
+}
+
+fn type_in(body: &Body) -> Option<TypeConstraint> {
+    TypeConstraint::parse(&earlier_argument(body, "type")?.expr).ok()
+}
+
+/// A default passes through each type that an override has replaced since it was written.
+fn through_replaced_types(value: Value, default: &Attribute, earlier: &[Body]) -> Value {
+    let has_this_default = |body: &&Body| earlier_argument(body, "default").is_some_and(|old| old.span == default.span);
+    let types = earlier.iter().filter(has_this_default).filter_map(type_in);
+    types.fold(value, |value, constraint| constraint.convert(&value).unwrap_or(value))
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use ferrosol_lang::{IgnoreChanges, Repetition};
+use ferrosol_lang::{IgnoreChanges, Repetition, Snapshot};
 use ferrosol_value::Value;
 
 use crate::{files, load, places, try_load};
@@ -39,6 +39,73 @@ resource "a_b" "c" {
     let IgnoreChanges::Paths(paths) = &resource.lifecycle.ignore_changes else { panic!() };
     assert_eq!(paths[0].value, ferrosol_value::Path::root().attr("tags").key("a"));
     assert!(config.root().variables[0].default.as_ref().unwrap().as_i64() == Some(3));
+}
+
+#[test]
+fn overrides_that_terraform_drops_are_dropped() {
+    let (config, diagnostics) = try_load(&files(
+        r#"resource "a_b" "c" {
+  lifecycle { ignore_changes = all }
+}
+module "m" {
+  source    = "./m"
+  providers = { a = a }
+}
+-- m/main.tf
+terraform {
+  required_providers { a = {} }
+}
+-- override.tf
+resource "a_b" "c" {
+  lifecycle {
+    ignore_changes       = [tags]
+    replace_triggered_by = [a_b.d]
+  }
+}
+module "m" { providers = {} }"#,
+    ));
+    assert_eq!(places(&diagnostics), ["override.tf:3 Override has no effect", "override.tf:4 Override has no effect"]);
+    let root = Arc::clone(config.unwrap().root());
+    assert!(matches!(root.resources[0].lifecycle.ignore_changes, IgnoreChanges::All));
+    assert!(root.resources[0].lifecycle.replace_triggered_by.is_empty());
+    assert_eq!(root.calls[0].providers.as_ref().map(Vec::len), Some(1));
+}
+
+#[test]
+fn connection_blocks_keep_their_references() {
+    let config = load(
+        r#"resource "a_b" "c" {
+  connection { host = a_b.outer.ip }
+  provisioner "local-exec" {
+    command = "x"
+    connection { host = a_b.inner.ip }
+  }
+}"#,
+    );
+    let resource = &config.root().resources[0];
+    let references = resource.connection.iter().chain(resource.provisioners[0].references());
+    assert_eq!(references.map(|it| it.subject.to_string()).collect::<Vec<_>>(), ["a_b.outer", "a_b.inner"]);
+    assert_eq!(config.check().len(), 2, "neither is declared");
+}
+
+#[test]
+fn a_crlf_heredoc_is_warned_about_once_in_each_of_the_users_own_files() {
+    let heredocs = "locals {\r\n  a = <<A\r\nx\r\nA\r\n  b = <<B\r\nx\r\nB\r\n}\r\n";
+    let calls =
+        "module \"a\" { source = \"./own\" }\nmodule \"b\" { source = \"./own\" }\nmodule \"c\" { source = \"a/b/c\" }";
+    let mut files = Snapshot::of([
+        ("main.tf", calls),
+        ("heredocs.tf", heredocs),
+        ("none.tf", "# x = <<A\r\n"),
+        ("terraform.tfvars", "v = <<A\r\nx\r\nA\r\n"),
+        ("own/main.tf", heredocs),
+        ("vendor/main.tf", "module \"inner\" { source = \"./inner\" }"),
+        ("vendor/heredocs.tf", heredocs),
+        ("vendor/inner/main.tf", heredocs),
+    ]);
+    files.modules.insert("c".into(), "vendor".into());
+    let expected = ["terraform.tfvars:1", "heredocs.tf:2", "own/main.tf:2"];
+    assert_eq!(places(&try_load(&files).1), expected.map(|place| format!("{place} Heredoc with CRLF line ends")));
 }
 
 #[test]
@@ -101,6 +168,23 @@ fn a_backend_in_an_override_file_replaces_a_cloud_block() {
 fn a_default_keeps_what_its_first_type_made_of_it() {
     let config = load("variable \"v\" {\ntype = string\ndefault = 5\n}\n-- override.tf\nvariable \"v\" { type = any }");
     assert_eq!(config.root().variables[0].default.as_ref().and_then(Value::as_str), Some("5"));
+}
+
+#[test]
+fn an_overriding_type_keeps_the_original_optional_defaults() {
+    let (config, diagnostics) = try_load(&files(
+        r#"variable "v" { type = object({ x = optional(number, 1) }) }
+-- override.tf
+variable "v" {
+  type    = object({ x = optional(number, 2), y = optional(number, 3) })
+  default = {}
+}"#,
+    ));
+    assert_eq!(places(&diagnostics), ["override.tf:2 Override has no effect"]);
+    let variable = &config.as_ref().unwrap().root().variables[0];
+    let json = |given| ferrosol_value::json::encode_plain(&variable.finalize(given, None).unwrap()).unwrap();
+    assert_eq!(json(Some(Value::object::<&str>([]))), r#"{"x":1,"y":null}"#);
+    assert_eq!(json(None), r#"{"x":2,"y":3}"#);
 }
 
 #[test]

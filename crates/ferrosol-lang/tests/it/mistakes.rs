@@ -46,6 +46,7 @@ provider "a" { alias = "x" } #! Duplicate provider declaration"#,
 fn variables() {
     assert_marked(
         r#"variable "count" {} #! Invalid variable name
+variable "ignore_nested_deprecations" {} #! Invalid variable name
 variable "a b" {} #! Invalid variable name
 variable "c" {
   type    = number

@@ -1,4 +1,35 @@
-use ferrosol_lang::{Constraints, Version};
+use std::path::Path;
+
+use ferrosol_hcl::Diagnostics;
+use ferrosol_lang::{Constraints, Inputs, Loader, Located, ModuleRequest, ModuleResolver, Unresolved, Version};
+
+use crate::{files, places};
+
+/// Has every module in version 6.1.0 alone.
+struct OnlySix;
+
+impl ModuleResolver for OnlySix {
+    fn resolve(&self, request: &ModuleRequest<'_>) -> Result<Located, Unresolved> {
+        let version = Version::new(6, 1, 0);
+        let is_allowed = request.version.as_ref().unwrap().allows(&version);
+        is_allowed.then(|| Located { dir: "m".into(), version: Some(version) }).ok_or(Unresolved::NotInstalled)
+    }
+}
+
+#[test]
+fn a_lone_major_number_is_no_upper_bound_on_a_module_or_the_language() {
+    for (bound, expected) in [
+        ("~> 5", &["main.tf:4 Module has a later major version"][..]),
+        ("~> 5.0", &["main.tf:2 Module not installed"]),
+        ("~> 6", &[]),
+    ] {
+        let call = format!("module \"m\" {{\nsource = \"a/b/c\"\nversion = \"{bound}\"\n}}");
+        let files = files(&format!("terraform {{ required_version = \"~> 0\" }}\n{call}\n-- m/main.tf\n"));
+        let mut diagnostics = Diagnostics::new();
+        Loader::new(&files, &OnlySix, &Inputs::default()).load(Path::new("."), &mut diagnostics);
+        assert_eq!(places(&diagnostics), expected);
+    }
+}
 
 #[test]
 fn constraints_choose_versions() {
