@@ -12,7 +12,6 @@ pub struct Counts {
     pub add: usize,
     pub change: usize,
     pub destroy: usize,
-    pub forget: usize,
 }
 
 impl Counts {
@@ -23,7 +22,6 @@ impl Counts {
             counts.add += usize::from(change.action == Action::Create || change.action.is_replace());
             counts.change += usize::from(change.action == Action::Update);
             counts.destroy += usize::from(change.action.destroys());
-            counts.forget += usize::from(change.action == Action::Forget);
         }
         counts
     }

@@ -25,7 +25,10 @@ impl Context {
         Self {
             ui,
             original_dir: std::env::current_dir().unwrap_or_default(),
-            data_dir: variable("TF_DATA_DIR").unwrap_or_else(|| ".terraform".to_owned()).into(),
+            data_dir: std::env::var_os("TF_DATA_DIR")
+                .filter(|dir| !dir.is_empty())
+                .unwrap_or(".terraform".into())
+                .into(),
             in_automation: variable("TF_IN_AUTOMATION").is_some(),
             runtime: OnceLock::new(),
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use ferrosol_backend::{Locking, StatePaths};
+use ferrosol_backend::Locking;
 use ferrosol_lang::VarFlag;
 
 /// How every command prints.
@@ -110,12 +110,6 @@ pub struct StatePathFlags {
     /// Local state only: keep the previous state here, or nowhere if it is "-".
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
-}
-
-impl StatePathFlags {
-    pub fn to_paths(&self) -> StatePaths {
-        StatePaths { state: self.state.clone(), state_out: self.state_out.clone(), backup: self.backup.clone() }
-    }
 }
 
 /// Reads a duration as Go writes it, such as `1m30s`. A negative one means no wait.

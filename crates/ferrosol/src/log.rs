@@ -3,14 +3,34 @@
 use std::fmt::{self, Write as _};
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError, RwLock};
 
+use ferrosol_engine::Secrets;
+use ferrosol_value::Value;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Metadata, Subscriber, span};
 
 use crate::context::variable;
 use crate::os;
+
+/// What no line may show. Providers log their configuration, and the values that they refuse.
+static CONCEALED: RwLock<Vec<Secrets>> = RwLock::new(Vec::new());
+
+pub fn is_on() -> bool {
+    LevelFilter::current() != LevelFilter::OFF
+}
+
+/// Keeps the text of a value out of the log from now on.
+pub fn conceal(value: &Value) {
+    let secrets = Secrets::within(&[&value.clone().sensitive()]);
+    CONCEALED.write().unwrap_or_else(PoisonError::into_inner).push(secrets);
+}
+
+fn redact(message: String) -> String {
+    let concealed = CONCEALED.read().unwrap_or_else(PoisonError::into_inner);
+    concealed.iter().fold(message, |message, secrets| secrets.redact(&message))
+}
 
 /// Starts logging, if the environment asks for it.
 pub fn start() -> std::io::Result<()> {
@@ -57,13 +77,13 @@ impl Subscriber for Log {
     fn event(&self, event: &Event<'_>) {
         let mut message = Message(String::new());
         event.record(&mut message);
+        let message = redact(message.0);
         let (time, level, module) = (jiff::Timestamp::now(), event.metadata().level(), event.metadata().target());
         let line = if self.json {
             let (time, level) = (time.to_string(), level.as_str().to_lowercase());
-            serde_json::json!({"@level": level, "@message": message.0, "@module": module, "@timestamp": time})
-                .to_string()
+            serde_json::json!({"@level": level, "@message": message, "@module": module, "@timestamp": time}).to_string()
         } else {
-            format!("{time:.3} [{level}] {module}: {}", message.0)
+            format!("{time:.3} [{level}] {module}: {message}")
         };
         // A log that cannot be written must not stop the work that it describes.
         let _ = self.sink.lock().unwrap_or_else(PoisonError::into_inner).write_all((line + "\n").as_bytes());

@@ -1,4 +1,6 @@
-//! Ctrl-C and SIGTERM: the first lets work in flight finish, and the second gives up waiting for it.
+//! Signals to stop: the first lets work in flight finish, and the second gives up waiting for it.
+
+use std::sync::OnceLock;
 
 use ferrosol_engine::Interrupt;
 use ferrosol_hcl::Diagnostic;
@@ -17,7 +19,12 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// From now on a signal no longer ends the process, so that the state can be saved and its lock released.
-    pub fn start(context: &'static Context) -> Result<Self, Diagnostic> {
+    pub fn start(context: &'static Context) -> Result<&'static Self, Diagnostic> {
+        static RUNNING: OnceLock<Result<Supervisor, Diagnostic>> = OnceLock::new();
+        RUNNING.get_or_init(|| Self::listen(context)).as_ref().map_err(Clone::clone)
+    }
+
+    fn listen(context: &'static Context) -> Result<Self, Diagnostic> {
         let runtime = context.runtime()?;
         let _inside = runtime.enter();
         let mut signals = StopSignals::listen()

@@ -9,7 +9,7 @@ use ferrosol_value::Path;
 use super::change::{Changes, is_shown, symbol};
 use super::rule;
 use crate::diff::PathSet;
-use crate::page::{Page, Tone, counted};
+use crate::page::{Page, Tone, counted, first_few};
 use crate::{Counts, Options, parallel, why};
 
 const LEGEND: [(Action, &str); 6] = [
@@ -101,6 +101,14 @@ fn write_no_changes(page: &mut Page, plan: &Plan, options: &Options) {
         PlanMode::RefreshOnly => " Your infrastructure still matches the configuration.",
     };
     page.paint(Tone::Calm, "No changes.").paint(Tone::Strong, verdict).end_line();
+    // Terraform shows no row for these either, and yet has something to apply.
+    let retyped: Vec<_> =
+        plan.outputs.iter().filter(|(_, it)| it.action != Action::NoOp).map(|(name, _)| name).collect();
+    if !retyped.is_empty() {
+        let names = first_few(&retyped, 5);
+        let note = format!("An apply will still store these outputs, whose type or sensitivity changes: {names}.");
+        page.end_line().paragraph(&note, options.width);
+    }
     if plan.mode == PlanMode::Normal && !plan.drift.is_empty() {
         let note = format!(
             "{} changed elsewhere, in ways that need no action. `plan -refresh-only` shows how.",

@@ -2,8 +2,10 @@
 
 use std::any::TypeId;
 use std::collections::VecDeque;
+use std::path::PathBuf;
 
-use clap::{Arg, Command};
+use clap::{Arg, ArgAction, Command};
+use ferrosol_hcl::did_you_mean;
 
 use super::{Refusal, help};
 
@@ -63,6 +65,13 @@ pub fn rewrite(
 /// Whether the flag is a switch, which takes a value only after `=`.
 pub fn is_switch(arg: &Arg) -> bool {
     arg.get_value_parser().type_id() == TypeId::of::<bool>() || arg.get_num_args().is_some_and(|n| n.min_values() == 0)
+}
+
+/// Whether an empty value means the flag's default, as scripts expect of `-state="$FILE"`.
+fn is_optional_path(arg: &Arg) -> bool {
+    arg.get_value_parser().type_id() == TypeId::of::<PathBuf>()
+        && !matches!(arg.get_action(), ArgAction::Append)
+        && arg.get_long() != Some("chdir")
 }
 
 fn is_version(word: &str) -> bool {
@@ -127,7 +136,12 @@ impl<'a> Line<'a> {
             Some("0" | "f" | "F" | "FALSE" | "False") if is_switch(arg) => "false".to_owned(),
             Some(value) => value.to_owned(),
         };
-        self.out.words.push(format!("--{name}={value}"));
+        let setting = format!("--{name}=");
+        if value.is_empty() && is_optional_path(arg) {
+            self.out.words.retain(|word| !word.starts_with(&setting));
+        } else {
+            self.out.words.push(setting + &value);
+        }
         Ok(())
     }
 
@@ -143,7 +157,7 @@ impl<'a> Line<'a> {
     fn unknown_flag(&self, name: &str) -> Refusal {
         let advice = match name {
             "chdir" => " It goes before the command's name.".to_owned(),
-            _ => closest(name, self.flags().filter_map(Arg::get_long))
+            _ => did_you_mean(name, self.flags().filter_map(Arg::get_long))
                 .map_or_else(String::new, |flag| format!(" Did you mean -{flag}?")),
         };
         self.invalid(format!("There is no flag -{name} here.{advice}"))
@@ -154,7 +168,7 @@ impl<'a> Line<'a> {
         {
             return self.invalid(format!("Ferrosol does not support the command \"{name}\"."));
         }
-        let advice = closest(name, self.command.get_subcommands().map(Command::get_name))
+        let advice = did_you_mean(name, self.command.get_subcommands().map(Command::get_name))
             .map_or_else(String::new, |command| format!(" Did you mean \"{command}\"?"));
         self.invalid(format!("There is no command named \"{name}\".{advice}"))
     }
@@ -167,12 +181,4 @@ impl<'a> Line<'a> {
 fn split_flag(word: &str) -> (&str, Option<&str>) {
     let bare = word.strip_prefix("--").or_else(|| word.strip_prefix('-')).unwrap_or(word);
     bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)))
-}
-
-fn closest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    known
-        .map(|name| (strsim::damerau_levenshtein(typed, name), name))
-        .min()
-        .filter(|best| best.0 <= 2)
-        .map(|best| best.1)
 }

@@ -11,7 +11,7 @@ use ferrosol_model::plan::{Action, ActionReason, Plan, PlanMode, Refresh, Resour
 use ferrosol_model::state::State;
 use ferrosol_render::Counts;
 
-use crate::operation::flags::{PlanningFlags, RunFlags};
+use crate::operation::flags::{PlanningFlags, RunFlags, warn_of_unused};
 use crate::operation::{Operation, Purpose, events, saved, show_outputs, show_plan, show_totals};
 use crate::project::Project;
 use crate::ui::BOLD;
@@ -58,7 +58,7 @@ pub fn apply(args: &Args, context: &'static Context) -> Outcome {
         .with_hint("Add -auto-approve, or apply a saved plan.")
         .into());
     }
-    let mut options = args.planning.options()?;
+    let mut options = args.planning.options(&context.ui)?;
     if let Some(path) = &args.file {
         return apply_saved(args, path, Project::open(context, &args.run.variables)?, &options);
     }
@@ -75,15 +75,7 @@ fn apply_saved(args: &Args, path: &Path, project: Project, typed: &PlanOptions) 
     saved::check_applicable(&saved, &project)?;
     let project = project.for_saved_plan(&saved);
     let plan = &saved.plan;
-    let differs = typed.mode != PlanMode::Normal && typed.mode != plan.mode
-        || !typed.targets.is_empty() && typed.targets != plan.targets
-        || !typed.excludes.is_empty() && typed.excludes != plan.excludes
-        || !typed.replace.is_empty();
-    if differs {
-        let detail =
-            "A saved plan is applied as it is, whatever -destroy, -refresh-only, -replace, -target or -exclude say.";
-        project.context.ui.report(&Diagnostic::warning("Planning flags have no effect", detail).into());
-    }
+    warn_of_unused(typed, plan, &project.context.ui);
 
     // Later rounds and -verify plan as the saved plan did.
     let mut variables = saved::apply_time_variables(plan, &project)?;
@@ -107,18 +99,28 @@ struct Rounds<'a> {
     options: PlanOptions,
     /// What each earlier round deferred.
     deferred: HashSet<Vec<String>>,
+    totals: Counts,
 }
 
 impl<'a> Rounds<'a> {
     fn new(args: &'a Args, operation: &'a mut Operation, mut options: PlanOptions) -> Self {
         options.allow_deferral |= args.converge;
-        Self { args, context: operation.project.context, operation, options, deferred: HashSet::new() }
+        Self {
+            args,
+            context: operation.project.context,
+            operation,
+            options,
+            deferred: HashSet::new(),
+            totals: Counts::default(),
+        }
     }
 
     fn run(mut self, mut saved: Option<Arc<Plan>>) -> Outcome {
         let ui = &self.context.ui;
-        let mut totals = Counts::default();
-        for round in 2.. {
+        for round in 1.. {
+            if round > 1 {
+                ui.note(&ui.paint(BOLD, &format!("Round {round}: planning what was deferred.")));
+            }
             let is_saved = saved.is_some();
             let plan = saved.take().map_or_else(|| self.plan(), Ok)?;
             self.check_progress(&plan)?;
@@ -129,37 +131,37 @@ impl<'a> Rounds<'a> {
             if is_saved && ui.is_json() {
                 events::changes(ui, &plan);
             }
-            let done = self.operation.apply(&plan, &self.options.variables)?;
-            totals.import += Counts::of(&plan).import;
-            totals.add += done.added;
-            totals.change += done.changed;
-            totals.destroy += done.destroyed;
-            self.options.replace.retain(|address| !plan.changes.iter().any(|change| change.address == *address));
-            let missed = plan.missed_replacements();
-            if !missed.is_empty() && !self.args.converge {
-                let flags: Vec<_> = missed.iter().map(|address| format!("-replace='{address}'")).collect();
-                let detail = "A trigger of deferred objects has changed, and no later plan will see that.";
-                let hint = format!("Give the next plan {}.", flags.join(" "));
-                ui.hold(Diagnostic::warning("Replacements are still due", detail).with_hint(hint).into())?;
+            self.apply(&plan)?;
+            if !self.args.converge {
+                ui.hold(left_for_later(&plan))?;
             }
-            self.options.replace.extend(missed);
-
-            let waiting = plan.deferred.len();
+            let is_last = !self.args.converge || plan.deferred.is_empty();
+            // Freeing a large plan takes time.
             std::mem::forget(plan);
-            if waiting > 0 && self.args.converge {
-                ui.note(&ui.paint(BOLD, &format!("Round {round}: planning what was deferred.")));
-                continue;
+            if is_last {
+                break;
             }
-            if waiting > 0 {
-                let detail = format!("The plan left {waiting} for a later round.");
-                let hint = "Plan and apply again, or let \"apply -converge\" do so.";
-                ui.hold(Diagnostic::warning("Some changes were deferred", detail).with_hint(hint).into())?;
-            }
-            break;
         }
+        self.finish()
+    }
+
+    fn apply(&mut self, plan: &Arc<Plan>) -> Result<(), Diagnostics> {
+        let done = self.operation.apply(plan, &self.options.variables)?;
+        self.totals.import += Counts::of(plan).import;
+        self.totals.add += done.added;
+        self.totals.change += done.changed;
+        self.totals.destroy += done.destroyed;
+        // The next round replaces only what this one could not.
+        self.options.replace.retain(|address| !plan.changes.iter().any(|change| change.address == *address));
+        self.options.replace.extend(plan.missed_replacements());
+        Ok(())
+    }
+
+    fn finish(self) -> Outcome {
+        let ui = &self.context.ui;
         ui.report(&Diagnostics::new());
         let is_destroy = self.args.planning.destroy && self.args.file.is_none();
-        show_totals(ui, &totals, is_destroy);
+        show_totals(ui, &self.totals, is_destroy);
         if !is_destroy {
             show_outputs(ui, self.operation.stored().unwrap_or(&State::default()));
         }
@@ -237,4 +239,21 @@ impl<'a> Rounds<'a> {
         ui.note(&format!("Not settled: a new plan still has changes.\n\n{}", causes.trim_end()));
         Ok(Status::Changes)
     }
+}
+
+/// Warns of what an applied plan has left undone.
+fn left_for_later(plan: &Plan) -> Diagnostics {
+    let mut warnings = Diagnostics::new();
+    let flags: Vec<_> = plan.missed_replacements().iter().map(|address| format!("-replace='{address}'")).collect();
+    if !flags.is_empty() {
+        let detail = "A trigger of deferred objects has changed, and no later plan will see that.";
+        let hint = format!("Give the next plan {}.", flags.join(" "));
+        warnings.push(Diagnostic::warning("Replacements are still due", detail).with_hint(hint));
+    }
+    if !plan.deferred.is_empty() {
+        let detail = format!("The plan left {} for a later round.", plan.deferred.len());
+        let hint = "Plan and apply again, or let \"apply -converge\" do so.";
+        warnings.push(Diagnostic::warning("Some changes were deferred", detail).with_hint(hint));
+    }
+    warnings
 }

@@ -56,7 +56,7 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     }
     if !formatter.errors.is_empty() {
         context.ui.report(&formatter.errors);
-        return Ok(FAILED);
+        return Ok(if formatter.errors.iter().any(|error| error.is_limit) { Status::Failure } else { FAILED });
     }
     Ok(if args.check && formatter.found_untidy { UNTIDY } else { Status::Success })
 }
@@ -96,7 +96,7 @@ impl Formatter<'_> {
 
     fn file(&mut self, path: &Path) -> Result<(), Diagnostics> {
         let short = path.strip_prefix(&self.working_dir).or_else(|_| path.strip_prefix(".")).unwrap_or(path);
-        let source = Source::from_bytes(short.to_string_lossy(), files::read(path)?)?;
+        let source = Source::from_bytes(short.to_string_lossy(), files::read_source(path)?)?;
         let tidy = ferrosol_hcl::format(&source)?;
         let write = self.args.write && !self.args.check;
         if tidy != source.text() {

@@ -2,7 +2,7 @@
 
 use ferrosol_hcl::Diagnostic;
 
-use crate::flags::{StatePathFlags, VariableFlags};
+use crate::flags::VariableFlags;
 use crate::project::Project;
 use crate::{Context, Outcome, Status};
 
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &'static Context) -> Outcome {
     let project = Project::open_for_state(context, &args.variables)?;
-    let backend = project.backend(&StatePathFlags::default())?;
+    let backend = project.backend()?;
     let warning = "If the holder is still running, two runs could then write the state at once.\n\
                    Only 'yes' will be accepted to confirm.";
     // A local lock cannot be forced, so there is nothing to ask.
@@ -28,6 +28,6 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
         return Err(Diagnostic::error("force-unlock cancelled", "The lock stays as it is.").into());
     }
     backend.force_unlock(&project.workspace, &args.lock_id)?;
-    context.ui.println(&format!("{} state has been successfully unlocked!", context.ui.render_options().product));
+    context.ui.println(&format!("{} state has been successfully unlocked!", context.ui.product.name()));
     Ok(Status::Success)
 }

@@ -7,7 +7,7 @@ use ferrosol_engine::{Outline, OutlineNode};
 use ferrosol_hcl::Diagnostic;
 use ferrosol_model::addr::ConfigResource;
 
-use crate::flags::{StatePathFlags, VariableFlags};
+use crate::flags::VariableFlags;
 use crate::operation::saved;
 use crate::project::Project;
 use crate::{Context, Outcome, Status};
@@ -17,7 +17,7 @@ use crate::{Context, Outcome, Status};
 pub struct Args {
     /// Include variables, locals, outputs, modules and providers: all for plan and plan-refresh-only, what the stored
     /// resources need for plan-destroy, and what a saved plan's changes need for apply.
-    #[arg(long, value_name = "TYPE", value_parser = ["plan", "plan-refresh-only", "plan-destroy", "apply"])]
+    #[arg(long, value_name = "TYPE", value_parser = ["plan", "plan-refresh-only", "plan-destroy", "apply", ""])]
     r#type: Option<String>,
     /// Draw this saved plan. The type is then apply, unless another is given.
     #[arg(long, value_name = "FILE")]
@@ -28,6 +28,9 @@ pub struct Args {
     /// Accepted for scripts' sake, as it is by Terraform.
     #[arg(long, hide = true, allow_hyphen_values = true)]
     module_depth: Option<i64>,
+    /// Accepted likewise.
+    #[arg(long, hide = true)]
+    verbose: bool,
     #[command(flatten)]
     variables: VariableFlags,
 }
@@ -40,11 +43,12 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
             let project = project.for_saved_plan(&saved);
             (saved.plan.prior_state, saved.plan.changes, project)
         }
-        None => (project.read_state(&StatePathFlags::default())?.unwrap_or_default(), Vec::new(), project),
+        None => (project.read_state(None)?.unwrap_or_default(), Vec::new(), project),
     };
     let outline = project.engine(project.config()?, &state)?.outline(&state, args.draw_cycles)?;
     let has_cycle = outline.nodes.iter().any(|node| node.cycle.is_some());
-    let kind = if has_cycle { Some("plan") } else { args.r#type.as_deref().or(args.plan.as_ref().map(|_| "apply")) };
+    let typed = args.r#type.as_deref().filter(|name| !name.is_empty());
+    let kind = if has_cycle { Some("plan") } else { typed.or(args.plan.as_ref().map(|_| "apply")) };
     let drawn = match kind {
         None => outline.nodes.iter().map(|node| node.is_resource).collect(),
         Some("plan-destroy") => needed_by(&outline, state.instances().map(|(address, ..)| address.config())),

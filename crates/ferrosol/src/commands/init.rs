@@ -8,7 +8,7 @@ use ferrosol_install::{InstallOptions, LOCK_FILE, LockReport};
 use ferrosol_model::addr::ProviderSource;
 use ferrosol_model::state::State;
 
-use crate::flags::{InputFlag, LockFlags, StatePathFlags, TestDirectoryFlag, VariableFlags};
+use crate::flags::{InputFlag, LockFlags, TestDirectoryFlag, VariableFlags};
 use crate::progress::InstallProgress;
 use crate::project::{HostClues, Modules, Project};
 use crate::ui::{BOLD, GOOD, Ui};
@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE|NAME=VALUE")]
     backend_config: Vec<String>,
     /// Use the backend's new settings, and leave the state where it is.
-    #[arg(long, conflicts_with = "migrate_state")]
+    #[arg(long)]
     reconfigure: bool,
     /// Use the backend's new settings, and copy the state there.
     #[arg(long)]
@@ -45,7 +45,7 @@ pub struct Args {
     upgrade: bool,
     /// Install providers from this mirror folder only. May be repeated.
     #[arg(long, value_name = "FOLDER")]
-    plugin_dir: Vec<PathBuf>,
+    plugin_dir: Vec<String>,
     /// With "readonly", check against the lock file but never change it.
     #[arg(long, value_name = "MODE", value_parser = ["readonly", ""], hide_possible_values = true)]
     lockfile: Option<String>,
@@ -99,7 +99,7 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     let clues = HostClues { in_state: &in_state, plugin_dirs: &options.plugin_dirs };
     let required = project.dependants(modules, &args.tests.test_directory, &clues, &progress)?.requirements();
 
-    announce(ui, "initializing_provider_plugin_message", "Initializing provider plugins...");
+    announce(ui, "initializing_provider_plugin_from_config_message", "Initializing provider plugins...");
     match project.installer()?.install_providers(&required, &in_state, &options, &progress)? {
         LockReport::Created => ui.note(&format!("Wrote {LOCK_FILE}. Commit it, so that everyone runs these versions.")),
         LockReport::Updated => ui.note(&format!("Changed {LOCK_FILE}. Review the difference, and commit it.")),
@@ -122,13 +122,15 @@ impl Args {
         let read_only_lock_file = self.lockfile.as_deref() == Some("readonly");
         let conflict = if self.upgrade && read_only_lock_file {
             "-upgrade changes the lock file, which -lockfile=readonly forbids."
+        } else if self.reconfigure && self.migrate_state {
+            "-migrate-state copies the state and -reconfigure leaves it, so only one can be given."
         } else if self.json && self.migrate_state && !self.force_copy {
             "-migrate-state asks questions, which -json forbids. Add -force-copy to answer yes."
         } else {
             return Ok(InstallOptions {
                 upgrade: self.upgrade,
                 read_only_lock_file,
-                plugin_dirs: self.plugin_dir.clone(),
+                plugin_dirs: self.plugin_dir.iter().filter(|dir| !dir.is_empty()).map(PathBuf::from).collect(),
             });
         };
         Err(Diagnostic::error("Conflicting flags", conflict))
@@ -153,14 +155,14 @@ fn prepare_backend(project: &Project, args: &Args) -> Result<Option<State>, Diag
         let options = InitOptions {
             overrides: args.backend_config.clone(),
             reconfigure: args.reconfigure,
-            migrate_state: args.migrate_state || args.force_copy,
+            migrate_state: args.migrate_state || args.force_copy && !args.reconfigure,
             force_copy: args.force_copy,
             locking: args.lock.to_locking(),
         };
         initialise(config.as_ref(), &options, folder, &Prompts { ui, may_ask: args.input.allowed() && !args.json })?
     } else {
         // People pass -backend=false to validate code whose backend they cannot reach, or have not set up.
-        let Ok(backend) = project.backend(&StatePathFlags::default()) else { return Ok(None) };
+        let Ok(backend) = project.backend() else { return Ok(None) };
         backend
     };
     // Setting the backend up may have selected another workspace.

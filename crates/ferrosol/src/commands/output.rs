@@ -7,7 +7,7 @@ use ferrosol_model::state::State;
 use ferrosol_render::{json, source};
 use ferrosol_value::{Type, Value};
 
-use crate::flags::{StatePathFlags, VariableFlags};
+use crate::flags::VariableFlags;
 use crate::operation::flags::conflict;
 use crate::project::Project;
 use crate::{Context, Outcome, Status};
@@ -40,9 +40,9 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     if args.raw && args.name.is_none() {
         return Err(Diagnostic::error("Output name required", "-raw prints one output.").with_hint("Name it.").into());
     }
-    let paths = StatePathFlags { state: args.state, ..StatePathFlags::default() };
+    // Leaked, as freeing a large state takes time.
     let state = &*Box::leak(Box::new(
-        Project::open_for_state(context, &args.variables)?.read_state(&paths)?.unwrap_or_default(),
+        Project::open_for_state(context, &args.variables)?.read_state(args.state.as_deref())?.unwrap_or_default(),
     ));
     let ui = &context.ui;
     match &args.name {

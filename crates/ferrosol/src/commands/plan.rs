@@ -20,7 +20,7 @@ pub struct Args {
     planning: PlanningFlags,
     /// Save the plan, so that "apply FILE" makes exactly these changes.
     #[arg(long, value_name = "FILE")]
-    out: Option<String>,
+    out: Option<PathBuf>,
     /// Exit with 0 if there are no changes, 2 if there are, and 1 on an error.
     #[arg(long)]
     detailed_exitcode: bool,
@@ -42,22 +42,24 @@ pub struct Args {
 
 pub fn run(args: Args, context: &'static Context) -> Outcome {
     context.ui.narrate(args.json);
-    let options = PlanOptions { generate_config: args.generate_config_out.is_some(), ..args.planning.options()? };
+    let options =
+        PlanOptions { generate_config: args.generate_config_out.is_some(), ..args.planning.options(&context.ui)? };
     args.generate_config_out.iter().chain(&args.generate_moved_out).try_for_each(|path| files::check_absent(path))?;
     let project = Project::open_to_plan(context, &args.run.variables)?;
     if !args.planning.destroy {
         project.check_has_configuration()?;
     }
     let options = PlanOptions { variables: project.variables(args.run.input)?, ..options };
-    let out = args.out.as_deref().filter(|path| !path.is_empty());
+    let out = args.out.as_deref();
 
     Operation::run(project, &args.run, Purpose::Plan, |operation| {
+        out.iter().try_for_each(|path| check_replaceable(path, operation))?;
         let (plan, mut diagnostics) = operation.plan(options)?;
         let unsaved = out.map(|path| Ok::<_, Diagnostics>((path, Unsaved::new(operation, &plan)?))).transpose()?;
         let ((), written) = operation.progress.measure("print and save plan", || {
             side_by_side(
                 || show_plan(&context.ui, &plan, args.compact),
-                || unsaved.iter().try_for_each(|(path, unsaved)| unsaved.write(Path::new(path))),
+                || unsaved.iter().try_for_each(|(path, unsaved)| unsaved.write(path)),
             )
         });
         diagnostics.ok(written);
@@ -69,9 +71,20 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
             context.ui.say(&next_step(out, context));
         }
         let has_changes = plan.applyable || !plan.deferred.is_empty();
+        // Freeing a large plan takes time.
         std::mem::forget(plan);
         Ok(if has_changes && args.detailed_exitcode { Status::Changes } else { Status::Success })
     })
+}
+
+/// A slip such as `-out=terraform.tfstate` must not cost the state or the configuration.
+fn check_replaceable(out: &Path, operation: &Operation) -> Result<(), Diagnostics> {
+    let sources = operation.project.root()?.sources.iter().map(|source| PathBuf::from(source.name()));
+    if !sources.chain(operation.state_file()).any(|path| files::is_same(&path, out)) {
+        return Ok(());
+    }
+    let detail = format!("{} holds this project's state or configuration.", out.display());
+    Err(Diagnostic::error("Cannot save the plan there", detail).with_hint("Give -out another name.").into())
 }
 
 fn generate_files(args: &Args, plan: &Plan, context: &Context) -> Result<(), Diagnostic> {
@@ -91,11 +104,12 @@ fn generate_files(args: &Args, plan: &Plan, context: &Context) -> Result<(), Dia
     moved.into_iter().try_for_each(|path| write(path, generate::moved(plan), "moved blocks"))
 }
 
-fn next_step(out: Option<&str>, context: &Context) -> String {
+fn next_step(out: Option<&Path>, context: &Context) -> String {
     let rule = ferrosol_render::text::rule(&context.ui.render_options());
     match out {
         Some(path) => {
             let command = format!("{} apply {path:?}", context.ui.product.command());
+            let path = path.display();
             format!("{rule}\nSaved the plan to: {path}\n\nTo make exactly these changes, run:\n    {command}")
         }
         None => format!("{rule}\nThis plan was not saved with -out, so an apply will plan again and may differ."),

@@ -9,7 +9,7 @@ use ferrosol_model::saved_plan::{SavedPlan, SavedPlanError};
 use ferrosol_model::state::{State, TERRAFORM_VERSION};
 use ferrosol_render::{Options, RenderError, json, report, text};
 
-use crate::flags::{StatePathFlags, VariableFlags};
+use crate::flags::VariableFlags;
 use crate::operation::saved;
 use crate::project::Project;
 use crate::{Context, Outcome, Status, files};
@@ -58,8 +58,9 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     let shown = match (&args.plan, &args.file) {
         (Some(path), _) => Shown::Plan(Box::new(saved::read(&project, path)?)),
         (None, Some(path)) => read(&project, path)?,
-        (None, None) => Shown::State(project.read_state(&StatePathFlags::default())?),
+        (None, None) => Shown::State(project.read_state(None)?),
     };
+    // Leaked, as freeing a large plan or state takes time.
     let output = match &*Box::leak(Box::new(shown)) {
         Shown::Plan(saved) => plan(saved, &args, project)?,
         Shown::State(_) if args.markdown || args.html => {

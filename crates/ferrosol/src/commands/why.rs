@@ -8,7 +8,7 @@ use ferrosol_model::addr::Target;
 use ferrosol_model::plan::Plan;
 use ferrosol_render::why;
 
-use crate::operation::flags::{PlanningFlags, RunFlags};
+use crate::operation::flags::{PlanningFlags, RunFlags, warn_of_unused};
 use crate::operation::{Operation, Purpose, saved};
 use crate::project::Project;
 use crate::{Context, Outcome, Status};
@@ -32,10 +32,12 @@ pub struct Args {
 
 pub fn run(args: Args, context: &'static Context) -> Outcome {
     let project = Project::open(context, &args.run.variables)?;
+    let options = args.planning.options(&context.ui)?;
     if let Some(path) = &args.plan {
-        return explain(&saved::read(&project, path)?.plan, &args, context);
+        let plan = saved::read(&project, path)?.plan;
+        warn_of_unused(&options, &plan, &context.ui);
+        return explain(&plan, &args, context);
     }
-    let options = args.planning.options()?;
     if !args.planning.destroy {
         project.check_has_configuration()?;
     }

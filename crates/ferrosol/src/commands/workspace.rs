@@ -9,7 +9,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_model::addr::Mode;
 
 use super::state::read_state_file;
-use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
+use crate::flags::{LockFlags, VariableFlags};
 use crate::project::Project;
 use crate::ui::GOOD;
 use crate::{Context, Outcome, Status};
@@ -86,7 +86,7 @@ struct Workspaces {
 impl Workspaces {
     fn open(context: &'static Context, variables: &VariableFlags) -> Result<Self, Diagnostics> {
         let project = Project::open_for_state(context, variables)?;
-        let backend = project.backend(&StatePathFlags::default())?;
+        let backend = project.backend()?;
         if !backend.has_workspaces() {
             let detail = format!("The {:?} backend holds only one state.", backend.type_name());
             return Err(Diagnostic::error("Workspaces not supported", detail).into());

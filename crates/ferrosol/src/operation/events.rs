@@ -10,8 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::progress::ResourceJson;
-use crate::ui::Ui;
+use crate::ui::{ResourceJson, Ui};
 
 pub fn plan(ui: &Ui, plan: &Plan) {
     for change in plan.drift.iter().filter(|change| change.has_effect()) {
@@ -21,7 +20,9 @@ pub fn plan(ui: &Ui, plan: &Plan) {
     changes(ui, plan);
     for deferred in &plan.deferred {
         let message = format!("{}: Deferred to a later round", deferred.shown_address);
-        ui.queue_event("info", "ferrosol_deferred_change", &message, &json!({"address": deferred.shown_address}));
+        let reason = ferrosol_render::json::deferral_name(deferred.reason);
+        let fields = json!({"address": deferred.shown_address, "reason": reason});
+        ui.queue_event("info", "ferrosol_deferred_change", &message, &fields);
     }
     let counts = Counts::of(plan);
     summary(ui, "plan", &counts.to_string(), &counts);

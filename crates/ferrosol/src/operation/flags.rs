@@ -1,14 +1,14 @@
 //! The flags of the commands that plan.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use ferrosol_engine::PlanOptions;
 use ferrosol_hcl::{Diagnostic, Diagnostics, Source};
 use ferrosol_model::addr::{AbsInstance, Mode, Target};
-use ferrosol_model::plan::{PlanMode, Refresh};
+use ferrosol_model::plan::{Plan, PlanMode, Refresh};
 
 use crate::flags::{InputFlag, LockFlags, StatePathFlags, VariableFlags};
+use crate::ui::Ui;
 
 /// How a command that runs providers goes about it.
 #[derive(clap::Args)]
@@ -74,11 +74,15 @@ pub struct PlanningFlags {
 
 impl ScopeFlags {
     /// Options with nothing but the targets and exclusions.
-    fn options(&self) -> Result<PlanOptions, Diagnostics> {
+    fn options(&self, ui: &Ui) -> Result<PlanOptions, Diagnostics> {
         let targets = with_files(&self.target, &self.target_file)?;
         let excludes = with_files(&self.exclude, &self.exclude_file)?;
         if !targets.is_empty() && !excludes.is_empty() {
             return Err(conflict("-target", "-exclude"));
+        }
+        if targets.is_empty() && !self.target_file.is_empty() {
+            let detail = "-target-file names no address, so the plan covers everything.";
+            ui.hold(Diagnostic::warning("Nothing is targeted", detail).into())?;
         }
         Ok(PlanOptions { targets, excludes, ..PlanOptions::default() })
     }
@@ -86,7 +90,7 @@ impl ScopeFlags {
 
 impl PlanningFlags {
     /// Options with everything but the variables.
-    pub fn options(&self) -> Result<PlanOptions, Diagnostics> {
+    pub fn options(&self, ui: &Ui) -> Result<PlanOptions, Diagnostics> {
         let (mode, flag) = match (self.destroy, self.refresh_only) {
             (true, true) => return Err(conflict("-destroy", "-refresh-only")),
             (true, false) => (PlanMode::Destroy, "-destroy"),
@@ -107,9 +111,21 @@ impl PlanningFlags {
             refresh: self.refresh,
             replace: self.replace.clone(),
             allow_deferral: self.allow_deferral,
-            variables: BTreeMap::new(),
-            ..self.scope.options()?
+            ..self.scope.options(ui)?
         })
+    }
+}
+
+/// Warns if flags ask for something that a saved plan does not do.
+pub fn warn_of_unused(typed: &PlanOptions, saved: &Plan, ui: &Ui) {
+    let differs = typed.mode != PlanMode::Normal && typed.mode != saved.mode
+        || !typed.targets.is_empty() && typed.targets != saved.targets
+        || !typed.excludes.is_empty() && typed.excludes != saved.excludes
+        || !typed.replace.is_empty();
+    if differs {
+        let detail =
+            "A saved plan is used as it is, whatever -destroy, -refresh-only, -replace, -target or -exclude say.";
+        ui.report(&Diagnostic::warning("Planning flags have no effect", detail).into());
     }
 }
 
@@ -141,7 +157,7 @@ fn parse_refresh(text: &str) -> Result<Refresh, &'static str> {
 fn with_files(typed: &[Target], files: &[PathBuf]) -> Result<Vec<Target>, Diagnostics> {
     let (mut addresses, mut diagnostics) = (typed.to_vec(), Diagnostics::new());
     for path in files {
-        let source = Source::from_bytes(path.display().to_string(), crate::files::read(path)?)?;
+        let source = Source::from_bytes(path.display().to_string(), crate::files::read_source(path)?)?;
         for (index, line) in source.text().trim_start_matches('\u{feff}').lines().map(str::trim).enumerate() {
             if !line.is_empty() && !line.starts_with('#') {
                 let place = source.line_range(index + 1);

@@ -5,6 +5,7 @@ pub mod flags;
 pub mod saved;
 mod views;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -17,7 +18,6 @@ use ferrosol_model::state::{State, StateUpdate};
 use self::flags::RunFlags;
 pub use self::views::{show_outputs, show_plan, show_totals};
 use crate::Outcome;
-use crate::flags::StatePathFlags;
 use crate::progress::{Done, Progress};
 use crate::project::{Project, Providers, Variables};
 use crate::signals::Supervisor;
@@ -37,7 +37,7 @@ pub struct Operation {
     pub project: Project,
     pub engine: Engine,
     pub providers: Arc<Providers>,
-    pub supervisor: Supervisor,
+    pub supervisor: &'static Supervisor,
     pub progress: Arc<Progress>,
     /// Identifies the backend, for saved plans.
     pub backend: String,
@@ -70,9 +70,9 @@ impl Operation {
     fn begin(project: Project, flags: &RunFlags, purpose: Purpose) -> Result<Self, Diagnostics> {
         let context = project.context;
         let progress = Progress::start(&context.ui, purpose != Purpose::Explain && !flags.concise, flags.timings);
-        let backend = project.backend(&StatePathFlags::default())?;
+        let backend = project.backend()?;
         let fingerprint = backend.fingerprint();
-        let backend = backend.with_paths(flags.paths.to_paths());
+        let backend = project.redirect(backend, &flags.paths);
 
         let supervisor = Supervisor::start(context)?;
         // Raised to stop waiting for the lock when the configuration turns out to be wrong.
@@ -116,6 +116,11 @@ impl Operation {
     /// The stored state, if there is one.
     pub fn stored(&self) -> Option<&State> {
         self.session.as_ref()?.state()
+    }
+
+    /// Where the state is kept, which for a local one is its path.
+    pub fn state_file(&self) -> Option<PathBuf> {
+        self.session.as_ref().map(|session| PathBuf::from(session.location()))
     }
 
     /// The stored state or an empty one, as the engine takes it.

@@ -24,7 +24,7 @@ pub fn show_plan(ui: &Ui, plan: &Plan, compact: bool) {
 
 /// The line that ends an apply. Tools match it.
 pub fn show_totals(ui: &Ui, totals: &Counts, is_destroy: bool) {
-    let Counts { import, add, change, destroy, .. } = totals;
+    let Counts { import, add, change, destroy } = totals;
     let imported = if *import == 0 { String::new() } else { format!("{import} imported, ") };
     let (operation, line) = if is_destroy {
         ("destroy", format!("Destroy complete! Resources: {destroy} destroyed."))

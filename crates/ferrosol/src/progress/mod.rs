@@ -1,6 +1,7 @@
 //! Shows what the engine is doing: a line or an event for each step, and on a terminal a bar.
 
 mod bar;
+mod hooks;
 mod install;
 mod lines;
 mod timings;
@@ -15,7 +16,6 @@ use ferrosol_model::plan::Plan;
 
 use self::bar::Bar;
 pub use self::install::InstallProgress;
-pub use self::lines::ResourceJson;
 use self::lines::{Id, Moment};
 use self::timings::Timings;
 use crate::ui::Ui;
@@ -129,7 +129,9 @@ impl Progress {
     }
 
     fn show(&self, step: Step<'_>, id: Id<'_>, moment: Moment) {
-        if self.verbose {
+        if self.verbose && self.ui.is_json() {
+            hooks::step(self.ui, step, id, moment);
+        } else if self.verbose {
             lines::step(self.ui, step, id, moment);
         }
     }
@@ -168,8 +170,9 @@ impl Observer for Progress {
                 drop(inner);
                 self.show(step, id, if failed { Moment::Failed(elapsed) } else { Moment::Finished(elapsed) });
             }
-            Event::Output { address, line } if self.verbose => lines::output(self.ui, address, line),
-            Event::Output { .. } => {}
+            Event::Output { .. } if !self.verbose => {}
+            Event::Output { address, line } if self.ui.is_json() => hooks::output(self.ui, address, line),
+            Event::Output { address, line } => lines::output(self.ui, address, line),
             Event::Timed { phase, elapsed, critical_path } => {
                 self.inner().timings.iter_mut().for_each(|timings| timings.add_phase(phase, elapsed, critical_path));
             }

@@ -6,21 +6,48 @@ use std::time::{Duration, Instant};
 
 use ferrosol_engine::{Activity, Step};
 use ferrosol_model::addr::AbsInstance;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::ui::{BOLD, Ui, printable};
+use crate::ui::{Ui, printable};
 
 /// How many objects, and how many steps of a critical path, are listed.
 const LISTED: usize = 10;
 /// Quicker steps of a critical path would print as zero.
 const NOTICEABLE: Duration = Duration::from_micros(500);
 
-type Rows = Vec<(String, Duration)>;
+/// The members of the `ferrosol_timings` event.
+#[derive(Serialize)]
+struct Report {
+    seconds: f64,
+    /// The time in which no provider had a step in flight.
+    engine_seconds: f64,
+    phases: Vec<Phase>,
+    providers: Vec<Row>,
+    slowest_objects: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Phase {
+    #[serde(flatten)]
+    row: Row,
+    critical_path: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    seconds: f64,
+}
+
+impl Row {
+    fn new(name: impl ToString, time: Duration) -> Self {
+        Self { name: name.to_string(), seconds: time.as_secs_f64() }
+    }
+}
 
 pub struct Timings {
     start: Instant,
-    phases: Rows,
-    critical_paths: Vec<(&'static str, Rows)>,
+    phases: Vec<Phase>,
     /// The time in which each provider, or `local-exec`, had a step in flight.
     providers: BTreeMap<String, Busy>,
     any_provider: Busy,
@@ -52,7 +79,6 @@ impl Timings {
         Self {
             start: Instant::now(),
             phases: Vec::new(),
-            critical_paths: Vec::new(),
             providers: BTreeMap::new(),
             any_provider: Busy::default(),
             objects: HashMap::new(),
@@ -60,8 +86,7 @@ impl Timings {
     }
 
     pub fn add_phase(&mut self, phase: &'static str, elapsed: Duration, critical_path: &[(String, Duration)]) {
-        self.phases.push((phase.to_owned(), elapsed));
-        self.critical_paths.push((phase, longest_in_order(critical_path)));
+        self.phases.push(Phase { row: Row::new(phase, elapsed), critical_path: longest_in_order(critical_path) });
     }
 
     pub fn started(&mut self, step: Step<'_>) {
@@ -87,40 +112,46 @@ impl Timings {
         let total = self.start.elapsed();
         let mut objects: Vec<_> = self.objects.into_iter().collect();
         objects.sort_by_key(|(_, time)| Reverse(*time));
-        let slowest = objects.iter().take(LISTED).map(|(address, time)| (address.to_string(), *time)).collect();
-        let mut workers = vec![("engine and start-up".to_owned(), total.saturating_sub(self.any_provider.total))];
-        workers.extend(self.providers.into_iter().map(|(name, busy)| (name, busy.total)));
-
-        let mut sections: Vec<(String, Rows)> = vec![
-            ("Phases".into(), self.phases),
-            ("Time spent in".into(), workers),
-            ("Slowest objects".into(), slowest),
-        ];
-        sections
-            .extend(self.critical_paths.into_iter().map(|(phase, rows)| (format!("Critical path of {phase}"), rows)));
-        sections.retain(|(_, rows)| !rows.is_empty());
-
-        let title = format!("Timings: {:.3}s in all", total.as_secs_f64());
-        let mut text = format!("\n{}", ui.paint(BOLD, &title));
-        let mut listed = Vec::new();
-        for (heading, rows) in sections {
-            text += &format!("\n  {heading}:");
-            rows.iter()
-                .for_each(|(name, time)| text += &format!("\n  {:9.3}s  {}", time.as_secs_f64(), printable(name)));
-            let rows: Vec<_> =
-                rows.iter().map(|(name, time)| json!({"name": name, "seconds": time.as_secs_f64()})).collect();
-            listed.push(json!({"title": heading, "rows": rows}));
+        let report = Report {
+            seconds: total.as_secs_f64(),
+            engine_seconds: total.saturating_sub(self.any_provider.total).as_secs_f64(),
+            phases: self.phases,
+            providers: self.providers.iter().map(|(name, busy)| Row::new(name, busy.total)).collect(),
+            slowest_objects: objects.iter().take(LISTED).map(|(address, time)| Row::new(address, *time)).collect(),
+        };
+        let title = format!("Timings: {:.3}s in all", report.seconds);
+        if ui.is_json() {
+            ui.event("ferrosol_timings", &title, &report);
+        } else {
+            ui.note(&(title + &report.sections()));
         }
-        ui.say(&text);
-        ui.event("ferrosol_timings", &title, &json!({"seconds": total.as_secs_f64(), "sections": listed}));
     }
 }
 
+impl Report {
+    fn sections(&self) -> String {
+        let engine = Row { name: "engine and start-up".to_owned(), seconds: self.engine_seconds };
+        let mut text = section("Phases", self.phases.iter().map(|phase| &phase.row));
+        text += &section("Time spent in", [&engine].into_iter().chain(&self.providers));
+        text += &section("Slowest objects", &self.slowest_objects);
+        for phase in &self.phases {
+            text += &section(&format!("Critical path of {}", phase.row.name), &phase.critical_path);
+        }
+        text
+    }
+}
+
+fn section<'a>(heading: &str, rows: impl IntoIterator<Item = &'a Row>) -> String {
+    let rows: String =
+        rows.into_iter().map(|row| format!("\n  {:9.3}s  {}", row.seconds, printable(&row.name))).collect();
+    if rows.is_empty() { rows } else { format!("\n  {heading}:{rows}") }
+}
+
 /// The slowest steps of a path, in the path's order.
-fn longest_in_order(path: &[(String, Duration)]) -> Rows {
+fn longest_in_order(path: &[(String, Duration)]) -> Vec<Row> {
     let mut indexes: Vec<_> = (0..path.len()).filter(|index| path[*index].1 >= NOTICEABLE).collect();
     indexes.sort_by_key(|index| Reverse(path[*index].1));
     indexes.truncate(LISTED);
     indexes.sort_unstable();
-    indexes.into_iter().map(|index| path[index].clone()).collect()
+    indexes.into_iter().map(|index| Row::new(&path[index].0, path[index].1)).collect()
 }

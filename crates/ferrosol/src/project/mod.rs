@@ -77,8 +77,7 @@ impl Project {
     /// The project, and what is wrong with the sources of its variables.
     fn open_with(context: &'static Context, flags: &VariableFlags) -> Result<(Self, Diagnostics), Diagnostics> {
         let mut diagnostics = Diagnostics::new();
-        let environment =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let environment = variables::from_environment(&mut diagnostics);
         let inputs = Inputs::gather(&Disk::new("."), environment, &flags.0, &mut diagnostics);
         let project = Self {
             context,
@@ -205,6 +204,7 @@ impl Project {
     }
 
     pub fn engine_with(&self, config: Arc<Config>, providers: Arc<Providers>) -> Engine {
+        self.root_loader(|loader| variables::conceal_in_log(config.root(), loader.inputs));
         let folders = Folders {
             base: std::env::current_dir().unwrap_or_default(),
             original: self.context.original_dir.clone(),

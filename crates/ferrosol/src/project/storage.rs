@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ferrosol_backend::{Backend, BackendConfig, Encryption, Folder, Session, read_remote_state};
+use ferrosol_backend::{Backend, BackendConfig, Encryption, Folder, Session, StatePaths, read_remote_state};
 use ferrosol_engine::RemoteStates;
 use ferrosol_hcl::{Diagnostic, Diagnostics, Expression};
 use ferrosol_model::state::State;
@@ -42,14 +42,25 @@ impl Project {
     }
 
     /// The backend that `init` set up.
-    pub fn backend(&self, paths: &StatePathFlags) -> Result<Backend, Diagnostics> {
+    pub fn backend(&self) -> Result<Backend, Diagnostics> {
         let (config, folder) = self.storage()?;
-        Ok(Backend::initialised(config.as_ref(), folder)?.with_paths(paths.to_paths()))
+        Ok(Backend::initialised(config.as_ref(), folder)?)
     }
 
-    /// Reads the workspace's state without locking it.
-    pub fn read_state(&self, paths: &StatePathFlags) -> Result<Option<State>, Diagnostics> {
-        let reading = self.backend(paths)?.read(&self.workspace)?;
+    /// The backend with the files that flags name. As in Terraform, only a local one heeds them.
+    pub fn redirect(&self, backend: Backend, flags: &StatePathFlags) -> Backend {
+        let StatePathFlags { state, state_out, backup } = flags.clone();
+        if !backend.is_local() && (state.is_some() || state_out.is_some()) {
+            let detail = format!("-state and -state-out are ignored, as the backend is {:?}.", backend.type_name());
+            self.context.ui.report_now(&Diagnostic::warning("The state is not local", detail).into());
+        }
+        backend.with_paths(StatePaths { state, state_out, backup })
+    }
+
+    /// Reads the workspace's state without locking it; or `file`, if the backend is local.
+    pub fn read_state(&self, file: Option<&Path>) -> Result<Option<State>, Diagnostics> {
+        let flags = StatePathFlags { state: file.map(Path::to_owned), ..StatePathFlags::default() };
+        let reading = self.redirect(self.backend()?, &flags).read(&self.workspace)?;
         self.context.ui.report_now(&reading.notices);
         Ok(reading.state)
     }

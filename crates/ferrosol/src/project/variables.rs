@@ -2,13 +2,40 @@
 
 use std::collections::BTreeMap;
 
-use ferrosol_hcl::Diagnostics;
-use ferrosol_lang::InputValue;
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::{InputValue, Inputs, Module, Variable};
 
 use super::Project;
 use crate::flags::InputFlag;
+use crate::log;
+use crate::os::SavedTerminal;
+use crate::signals::Supervisor;
 
 pub type Variables = BTreeMap<String, InputValue>;
+
+/// The `TF_VAR_` settings of the process. One that is not text is an error, or its default would quietly apply.
+pub(super) fn from_environment(diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
+    let mut settings = Vec::new();
+    for (name, value) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"TF_VAR_")) {
+        let name = name.to_string_lossy().into_owned();
+        match value.into_string() {
+            Ok(value) => settings.push((name, value)),
+            Err(_) => diagnostics.push(
+                Diagnostic::error("Invalid environment variable", format!("The value of {name} is not valid UTF-8."))
+                    .with_hint("Set it as UTF-8, or as base64 if it is not text."),
+            ),
+        }
+    }
+    settings
+}
+
+/// Keeps the values of sensitive and ephemeral variables out of the log. Mistakes in them are reported elsewhere.
+pub(super) fn conceal_in_log(root: &Module, inputs: &Inputs) {
+    for variable in root.variables.iter().filter(|variable| variable.is_secret() && log::is_on()) {
+        let given = inputs.value(variable).and_then(Result::ok).map(|input| input.value);
+        given.iter().chain(&variable.default).for_each(log::conceal);
+    }
+}
 
 impl Project {
     /// The variables that the environment, files and flags set.
@@ -39,19 +66,23 @@ impl Project {
         self.config()?;
 
         missing.sort_by_key(|variable| &variable.name);
-        let mut answers = ferrosol_lang::Inputs::default();
+        let mut answers = Inputs::default();
         for variable in missing {
-            let question = format!("var.{}", variable.name);
-            let description = variable.description.as_deref().unwrap_or_default();
-            let answer = if variable.is_secret() {
-                ui.ask_secret(&question, description)
-            } else {
-                ui.ask(&question, description)
-            };
-            let Some(answer) = answer else { break };
+            let Some(answer) = self.ask_for(variable)? else { break };
             answers.set_text(&variable.name, &answer);
             values.extend(answers.value(variable).transpose()?.map(|value| (variable.name.to_string(), value)));
         }
+        conceal_in_log(self.root()?, &answers);
         Ok(values)
+    }
+
+    /// `None` means that the input has ended.
+    fn ask_for(&self, variable: &Variable) -> Result<Option<String>, Diagnostic> {
+        let (ui, supervisor) = (&self.context.ui, Supervisor::start(self.context)?);
+        let question = format!("var.{}", variable.name);
+        let description = variable.description.as_deref().unwrap_or_default().to_owned();
+        // Typing shows again when this is dropped, after Ctrl-C too.
+        let _hidden = SavedTerminal::take().filter(|_| variable.is_secret()).inspect(SavedTerminal::hide_typing);
+        supervisor.wait_for(move || ui.ask(&question, &description))
     }
 }

@@ -27,7 +27,7 @@ pub struct Line {
 impl Excerpt {
     /// `None` if there is nothing to show, or if it may be a secret.
     pub fn of(span: &Span) -> Option<Self> {
-        if span.source().text().is_empty() || holds_values(span.file()) {
+        if span.source().text().is_empty() || span.source().is_confidential() || holds_values(span.file()) {
             return None;
         }
         let first = span.line();

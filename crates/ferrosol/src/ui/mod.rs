@@ -2,31 +2,29 @@
 
 mod diagnostic_json;
 mod diagnostic_text;
+mod events;
 mod excerpt;
 mod product;
 mod terminal;
 mod text;
 
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anstyle::Style;
 use ferrosol_hcl::{Diagnostic, Diagnostics};
-use ferrosol_model::state::TERRAFORM_VERSION;
-use serde::Serialize;
 
 pub use self::diagnostic_json::DiagnosticJson;
 use self::diagnostic_text::Printer;
+pub use self::events::ResourceJson;
 pub use self::product::Product;
 pub use self::terminal::Terminal;
 pub use self::text::{BOLD, GOOD, printable, wrap};
 use crate::context::variable;
 use crate::flags::UiFlags;
 use crate::{Outcome, Status, os};
-
-/// The version of Terraform's event stream that ours follows.
-const EVENT_FORMAT: &str = "1.3";
 
 pub struct Ui {
     pub terminal: Terminal,
@@ -35,7 +33,8 @@ pub struct Ui {
     error_color: bool,
     flags: UiFlags,
     json: AtomicBool,
-    warnings_on_stdout: AtomicBool,
+    /// Standard output tells of the work. Otherwise it carries data, and remarks go to standard error.
+    narrates: AtomicBool,
     /// Warnings that wait for the next report.
     held: Mutex<Diagnostics>,
 }
@@ -52,7 +51,7 @@ impl Ui {
             error_color: allowed && (forced || capable && std::io::stderr().is_terminal()),
             flags,
             json: AtomicBool::new(false),
-            warnings_on_stdout: AtomicBool::new(false),
+            narrates: AtomicBool::new(false),
             held: Mutex::default(),
         }
     }
@@ -97,57 +96,18 @@ impl Ui {
 
     /// Prints a remark: after a blank line, or as an event.
     pub fn note(&self, text: &str) {
-        self.say(&format!("\n{text}"));
-        self.event("log", text, &serde_json::Map::new());
-    }
-
-    /// Makes standard output an event stream, which from now on carries the diagnostics too.
-    pub fn use_json(&self) {
-        self.json.store(true, Ordering::Relaxed);
-        let (language, own) = (TERRAFORM_VERSION, env!("CARGO_PKG_VERSION"));
-        let fields = serde_json::json!({"terraform": language, "ferrosol_version": own, "ui": EVENT_FORMAT});
-        self.event("version", &format!("Ferrosol {own}"), &fields);
-    }
-
-    pub fn is_json(&self) -> bool {
-        self.json.load(Ordering::Relaxed)
-    }
-
-    /// Prints an event, if there is an event stream. `fields` must serialise as an object.
-    pub fn event(&self, kind: &str, message: &str, fields: &impl Serialize) {
-        self.queue_event("info", kind, message, fields);
-        self.terminal.flush();
-    }
-
-    /// As [`Self::event`], but with a level, and written only with the next flush.
-    pub fn queue_event(&self, level: &str, kind: &str, message: &str, fields: &impl Serialize) {
-        #[derive(Serialize)]
-        struct Event<'a, T> {
-            #[serde(rename = "@level")]
-            level: &'a str,
-            #[serde(rename = "@message")]
-            message: &'a str,
-            #[serde(rename = "@module")]
-            module: &'a str,
-            #[serde(rename = "@timestamp")]
-            timestamp: String,
-            #[serde(flatten)]
-            fields: T,
-            r#type: &'a str,
-        }
-        if !self.is_json() {
-            return;
-        }
-        let timestamp = format!("{:.6}", jiff::Timestamp::now());
-        let event = Event { level, message, module: "terraform.ui", timestamp, fields, r#type: kind };
-        if let Ok(line) = serde_json::to_string(&event) {
-            self.terminal.queue(&(line + "\n"));
+        if self.is_json() {
+            self.event("log", text, &serde_json::Map::new());
+        } else if self.narrates.load(Ordering::Relaxed) {
+            self.println(&format!("\n{text}"));
+        } else {
+            self.eprintln(&format!("\n{text}"));
         }
     }
 
-    /// For commands that tell of their work, in prose or events. Elsewhere warnings go to standard error, clear of the data.
+    /// For commands that tell of their work, in prose or events.
     pub fn narrate(&self, as_events: bool) {
-        self.warnings_on_stdout.store(true, Ordering::Relaxed);
+        self.narrates.store(true, Ordering::Relaxed);
         if as_events {
             self.use_json();
         }
@@ -166,8 +126,9 @@ impl Ui {
     /// The held warnings and then `diagnostics`, without repeats.
     pub fn gather(&self, diagnostics: &Diagnostics) -> Diagnostics {
         let held = std::mem::take(&mut *self.held.lock().unwrap_or_else(PoisonError::into_inner));
-        let mut seen = std::collections::HashSet::new();
-        held.iter().chain(diagnostics).filter(|each| seen.insert(*each)).cloned().collect()
+        let mut seen = HashSet::new();
+        let all = held.iter().chain(diagnostics).filter(|each| seen.insert(*each));
+        if self.flags.consolidate_errors { with_each_limit_once(all) } else { all.cloned().collect() }
     }
 
     /// Prints diagnostics now, with any that were held.
@@ -181,30 +142,20 @@ impl Ui {
             return self.terminal.flush();
         }
         if self.is_json() {
-            all.iter().for_each(|each| self.diagnostic_event(each));
+            all.iter().for_each(|each| self.queue_diagnostic(each, &()));
             return self.terminal.flush();
         }
         let (errors, warnings): (Vec<_>, Vec<_>) = all.iter().partition(|each| each.is_error());
         let width = os::terminal_width();
         let compact = self.flags.compact_warnings && errors.is_empty();
         let printer = |color| Printer { color, width, consolidate: self.flags.consolidate_warnings };
-        if self.warnings_on_stdout.load(Ordering::Relaxed) {
+        if self.narrates.load(Ordering::Relaxed) {
             self.print(&printer(self.color).warnings(&warnings, compact));
         } else {
             self.terminal.eprint(&printer(self.error_color).warnings(&warnings, compact));
         }
         let consolidate = self.flags.consolidate_errors;
         self.terminal.eprint(&Printer { color: self.error_color, width, consolidate }.errors(&errors));
-    }
-
-    fn diagnostic_event(&self, diagnostic: &Diagnostic) {
-        #[derive(Serialize)]
-        struct Fields<'a> {
-            diagnostic: DiagnosticJson<'a>,
-        }
-        let (level, label) = if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
-        let message = format!("{label}: {}", diagnostic.summary);
-        self.queue_event(level, "diagnostic", &message, &Fields { diagnostic: DiagnosticJson::new(diagnostic) });
     }
 
     /// Asks a question. `None` means that the input has ended.
@@ -215,14 +166,6 @@ impl Ui {
         self.print(&format!("{prompt}{gap}  {} ", self.paint(BOLD, "Enter a value:")));
         let answer = self.terminal.read_line();
         self.print("\n");
-        answer
-    }
-
-    /// Asks a question without showing the answer.
-    pub fn ask_secret(&self, question: &str, explanation: &str) -> Option<String> {
-        os::set_echo(false);
-        let answer = self.ask(question, explanation);
-        os::set_echo(true);
         answer
     }
 
@@ -241,4 +184,22 @@ impl Ui {
         self.eprintln(&format!("Error: Standard output is incomplete: {failure}."));
         Status::Failure
     }
+}
+
+/// One value may pass a limit wherever it is used, so only the first place is told, with a count of the others.
+fn with_each_limit_once<'a>(all: impl Iterator<Item = &'a Diagnostic>) -> Diagnostics {
+    let mut places: HashMap<&str, usize> = HashMap::new();
+    let mut kept = Diagnostics::new();
+    for diagnostic in all {
+        let count = diagnostic.is_limit.then(|| places.entry(&diagnostic.summary).and_modify(|n| *n += 1).or_insert(1));
+        if count.is_none_or(|count| *count == 1) {
+            kept.push(diagnostic.clone());
+        }
+    }
+    for first in kept.iter_mut().filter(|diagnostic| diagnostic.is_limit) {
+        if let Some(count) = places.get(&*first.summary).filter(|count| **count > 1) {
+            first.detail = format!("{} This is the first of {count} places.", first.detail).into();
+        }
+    }
+    kept
 }

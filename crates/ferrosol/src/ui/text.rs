@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
+use ferrosol_render::harmless;
 
 pub const BOLD: Style = Style::new().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -11,14 +12,9 @@ pub fn paint(color: bool, style: Style, text: &str) -> String {
     if color { format!("{style}{text}{style:#}") } else { text.to_owned() }
 }
 
-/// Text from outside, with the control characters that could redraw the terminal made visible.
+/// Text from outside, with the characters that could redraw the terminal spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if text.contains(is_unsafe) {
-        text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}").into()
-    } else {
-        text.into()
-    }
+    if text.contains("\r\n") { harmless(&text.replace("\r\n", "\n")).into_owned().into() } else { harmless(text) }
 }
 
 /// Breaks lines between words. Indented lines are laid out already, and stay as they are.

@@ -121,3 +121,11 @@ fn colour_needs_a_terminal_or_a_request() {
     assert!(!forced.ok("plan -no-color").contains('\x1b'));
     assert!(!forced.with_env("NO_COLOR", "1").ok("plan").contains('\x1b'));
 }
+
+#[test]
+fn a_variable_that_is_not_text_is_refused() {
+    use std::os::unix::ffi::OsStrExt;
+    let folder = Folder::of(ECHO);
+    let run = Run::from(folder.command("plan").env("TF_VAR_a", std::ffi::OsStr::from_bytes(b"\xff")).output().unwrap());
+    assert!(run.status == Some(1) && run.stderr.contains("TF_VAR_a is not valid UTF-8"), "{run:?}");
+}

@@ -20,3 +20,12 @@ fn a_plan_lists_the_default_of_an_ephemeral_variable_and_never_its_value() {
     folder.ok("plan -var v=secret -out=saved");
     assert_eq!(folder.json("show -json saved")["variables"]["v"]["value"], "plain");
 }
+
+#[test]
+fn a_limit_is_told_once_with_a_count() {
+    let deep = format!("a = {}", "[".repeat(1_000));
+    let folder = Folder::new(&[("a.tf", &deep), ("b.tf", &deep), ("c.tf", &deep)]);
+    assert_eq!(folder.fails("plan", "the first of 3 places").stderr.matches("Error:").count(), 1);
+    assert!(folder.run("validate -json").stdout.contains("\"error_count\": 1,"));
+    assert_eq!(folder.fails("plan -consolidate-errors=false", "c.tf").stderr.matches("Error:").count(), 3);
+}

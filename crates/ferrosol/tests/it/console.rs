@@ -27,3 +27,10 @@ fn an_error_ends_a_pipe() {
         assert_eq!((run.status, run.stdout.as_str()), (Some(1), ""), "{input}");
     }
 }
+
+#[test]
+fn a_value_too_large_to_print_is_refused() {
+    let doublings: String = (1..=22).map(|n| format!("a{n} = [local.a{0}, local.a{0}]\n", n - 1)).collect();
+    let run = Folder::of(&format!("locals {{\na0 = 1\n{doublings}}}")).answer("console", "local.a22");
+    assert!(run.status == Some(1) && run.stderr.contains("Value too large"), "{run:?}");
+}

@@ -28,3 +28,8 @@ fn standard_input_goes_to_standard_output() {
     assert_eq!(folder.answer("fmt -", "a=1\nbc=2").stdout, "a  = 1\nbc = 2");
     assert_eq!(folder.answer("fmt -check -", "a=1\n").status, Some(3));
 }
+
+#[test]
+fn a_limit_has_the_usual_status() {
+    Folder::of(&format!("a = {}", "[".repeat(1_000))).fails("fmt", "200");
+}

@@ -92,4 +92,6 @@ fn a_project_can_start_from_a_module_and_describe_its_providers() {
     let schemas = folder.json("providers schema -json");
     let data = &schemas["provider_schemas"]["terraform.io/builtin/terraform"]["resource_schemas"]["terraform_data"];
     assert_eq!(data["block"]["attributes"]["input"]["type"], "dynamic");
+    let function = &schemas["provider_schemas"]["terraform.io/builtin/terraform"]["functions"]["decode_tfvars"];
+    assert_eq!(function["parameters"], serde_json::json!([{"name": "src", "type": "string"}]));
 }

@@ -1,11 +1,11 @@
 //! Signals, and a reader that goes away.
 
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStdout};
+use std::process::{Child, ChildStdout, Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::Folder;
+use crate::support::{BINARY, Folder};
 
 /// Three objects in a chain. The middle one's provisioner runs `script`.
 fn chain(script: &str) -> Folder {
@@ -33,7 +33,11 @@ struct Running {
 
 impl Running {
     fn start(folder: &Folder, line: &str) -> Self {
-        let mut child = folder.command(line).spawn().unwrap();
+        Self::of(folder.command(line))
+    }
+
+    fn of(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
         Self { stdout: BufReader::new(child.stdout.take().unwrap()), child }
     }
 
@@ -66,7 +70,9 @@ fn stored(folder: &Folder) -> String {
 
 #[test]
 fn one_signal_stops_gracefully() {
-    for signal in [Signal::INT, Signal::TERM] {
+    // A child inherits the ignored hangups of tests that run under `nohup`.
+    let hears_hangups = !Command::new("sh").args(["-c", "kill -HUP $$"]).status().unwrap().success();
+    for signal in [Signal::INT, Signal::TERM].into_iter().chain(hears_hangups.then_some(Signal::HUP)) {
         let folder = chain(&format!("trap 'touch cleaned; exit 1' TERM; {WAIT}"));
         let mut apply = Running::start(&folder, "apply -auto-approve");
         apply.read_until("waiting");
@@ -92,6 +98,15 @@ fn a_second_signal_stops_waiting_and_loses_nothing() {
 }
 
 #[test]
+fn nohup_is_respected() {
+    let folder = chain("kill -HUP $PPID; sleep 0.1");
+    let mut command = folder.command_of("nohup".as_ref(), "");
+    command.args([BINARY, "apply", "-auto-approve"]);
+    assert_eq!(Running::of(command).child.wait().unwrap().code(), Some(0));
+    assert_eq!(stored(&folder), "first last slow");
+}
+
+#[test]
 fn a_signal_at_the_question_changes_nothing() {
     let folder = chain("true");
     let mut apply = Running::start(&folder, "apply");
@@ -99,6 +114,15 @@ fn a_signal_at_the_question_changes_nothing() {
     apply.signal(Signal::INT);
     assert!(apply.failure().contains("Interrupted"));
     assert_eq!(folder.ok("show"), "No state.\n");
+}
+
+#[test]
+fn a_signal_at_the_question_for_a_secret_ends_the_command_in_order() {
+    let folder = Folder::of("variable \"password\" { sensitive = true }");
+    let mut plan = Running::start(&folder, "plan");
+    plan.read_until("var.password");
+    plan.signal(Signal::INT);
+    assert!(plan.failure().contains("Interrupted"));
 }
 
 #[test]

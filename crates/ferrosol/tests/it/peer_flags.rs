@@ -78,3 +78,31 @@ fn a_reference_that_is_not_needed_leaves_a_constant() {
     assert_eq!(outputs["a"]["expression"], serde_json::json!({"constant_value": 1, "references": ["var.x"]}));
     assert_eq!(outputs["b"]["expression"], serde_json::json!({"references": ["var.x"]}));
 }
+
+#[test]
+fn an_empty_path_means_the_default() {
+    let folder = Folder::of(MAIN);
+    folder.ok("init -plugin-dir= -reconfigure -migrate-state=false");
+    folder.ok("init -reconfigure -force-copy");
+    folder.ok("apply -auto-approve -state=other -state= -state-out= -backup=");
+    assert!(folder.path("terraform.tfstate").exists() && !folder.path("other").exists());
+    assert_eq!(folder.ok("graph -type= -plan= -verbose"), folder.ok("graph"));
+    folder.fails("apply -auto-approve ''", "a value is required");
+}
+
+#[test]
+fn an_empty_target_file_is_said_to_select_everything() {
+    let folder = Folder::new(&[("main.tf", MAIN), ("none", "# nothing\n"), ("one", "terraform_data.a\n")]);
+    assert!(folder.ok("plan -target-file=none").contains("the plan covers everything"));
+    assert!(!folder.ok("plan -target-file=none -target-file=one").contains("the plan covers everything"));
+}
+
+#[test]
+fn an_output_that_changes_only_its_type_is_named() {
+    let folder = Folder::of("output \"o\" { value = [1] }");
+    folder.ok("apply -auto-approve");
+    folder.write("main.tf", "output \"o\" { value = tolist([1]) }");
+    let run = folder.run("plan -detailed-exitcode");
+    assert_eq!(run.status, Some(2));
+    assert!(run.stdout.contains("No changes.") && run.stdout.contains("sensitivity changes:\no.\n"), "{}", run.stdout);
+}

@@ -140,3 +140,12 @@ fn a_sensitive_import_id_is_not_announced() {
     let printed = Folder::new(&[("main.tf", main)]).ok("plan");
     assert!(printed.starts_with("terraform_data.a: Preparing import...\n"), "{printed}");
 }
+
+/// Providers log what they are given. Without one, a password that equals one of our own messages stands in.
+#[test]
+fn the_log_hides_them_whoever_writes() {
+    let folder = planted("");
+    folder.ok("apply -auto-approve -var 'token=write state'");
+    let log = folder.read("log");
+    assert!(log.contains("(sensitive value) took") && !log.contains("write state"), "{log}");
+}

@@ -160,3 +160,36 @@ fn a_partial_refresh_says_so() {
         assert_eq!(folder.ok(&format!("plan {flags}")).contains("Others may have drifted"), says, "{flags}");
     }
 }
+
+#[test]
+fn our_own_events_keep_their_shape() {
+    let folder = Folder::of(
+        "resource \"terraform_data\" \"a\" {}\nresource \"terraform_data\" \"b\" { count = length(terraform_data.a.id) }",
+    );
+    let events = events(&folder.ok("apply -json -auto-approve -allow-deferral -timings"));
+    let of_kind = |kind: &str| events.iter().find(|event| event["type"] == kind).unwrap();
+    let deferred = of_kind("ferrosol_deferred_change");
+    assert_eq!([&deferred["address"], &deferred["reason"]], ["terraform_data.b[*]", "instance_count_unknown"]);
+    let timings = of_kind("ferrosol_timings");
+    assert!(timings["seconds"].as_f64().unwrap() >= timings["engine_seconds"].as_f64().unwrap());
+    assert_eq!(timings["slowest_objects"][0]["name"], "terraform_data.a");
+    assert!(timings["providers"][0]["seconds"].is_number() && timings["phases"][0]["critical_path"].is_array());
+}
+
+#[test]
+fn remarks_stay_out_of_a_document() {
+    let run = Folder::of(HELLO).run("why -json -timings");
+    assert_eq!(serde_json::from_str::<Value>(&run.stdout).unwrap()["format_version"], "1.0");
+    assert!(run.stderr.contains("Timings:"));
+}
+
+#[test]
+fn a_plan_is_never_saved_over_the_state_or_the_configuration() {
+    let folder = Folder::of(HELLO);
+    folder.ok("apply -auto-approve");
+    for name in ["./terraform.tfstate", "main.tf"] {
+        let before = folder.read(name);
+        folder.fails(&format!("plan -out={name}"), "another name");
+        assert_eq!(folder.read(name), before);
+    }
+}

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use ferrosol_hcl::Diagnostic;
-use ferrosol_install::{LOCK_FILE, LockOptions, LockReport, Origin, Platform, Requirements};
+use ferrosol_install::{LOCK_FILE, LockOptions, LockReport, Origin, Requirements};
 use ferrosol_model::addr::ProviderSource;
 
-use crate::flags::{TestDirectoryFlag, VariableFlags};
+use super::PackageFlags;
 use crate::progress::InstallProgress;
-use crate::project::{HostClues, Project};
 use crate::{Context, Outcome, Status};
 
 /// Add the hashes of providers to the lock file, for any platforms, without installing them.
@@ -18,9 +17,6 @@ use crate::{Context, Outcome, Status};
 pub struct Args {
     /// Lock only these providers.
     providers: Vec<String>,
-    /// Lock for this platform, such as darwin_arm64, instead of this machine's. May be repeated.
-    #[arg(long, value_name = "OS_ARCH")]
-    platform: Vec<Platform>,
     /// Take the packages from this mirror folder.
     #[arg(long, value_name = "FOLDER", conflicts_with = "net_mirror")]
     fs_mirror: Option<PathBuf>,
@@ -31,19 +27,15 @@ pub struct Args {
     #[arg(long)]
     enable_plugin_cache: bool,
     #[command(flatten)]
-    tests: TestDirectoryFlag,
-    #[command(flatten)]
-    variables: VariableFlags,
+    packages: PackageFlags,
 }
 
 pub fn run(args: Args, context: &'static Context) -> Outcome {
-    context.ui.narrate(false);
-    let (project, progress) = (Project::open(context, &args.variables)?, InstallProgress::new(&context.ui));
-    let clues = HostClues { in_state: &[], plugin_dirs: args.fs_mirror.as_slice() };
-    let required = super::requirements(&project, &args.tests.test_directory, &clues, &progress)?;
+    let (project, required) = args.packages.open(context, args.fs_mirror.as_slice())?;
+    let progress = InstallProgress::new(&context.ui);
     let options = LockOptions {
         origin: args.fs_mirror.map(Origin::Folder).or(args.net_mirror).unwrap_or_default(),
-        platforms: args.platform,
+        platforms: args.packages.platform,
         only: args.providers.iter().map(|text| named(text, &required)).collect::<Result<_, _>>()?,
         use_plugin_cache: args.enable_plugin_cache,
     };

@@ -2,11 +2,8 @@
 
 use std::path::PathBuf;
 
-use ferrosol_install::Platform;
-
-use crate::flags::{TestDirectoryFlag, VariableFlags};
+use super::PackageFlags;
 use crate::progress::InstallProgress;
-use crate::project::{HostClues, Project};
 use crate::{Context, Outcome, Status};
 
 /// Copy the providers that the configuration needs from their registries into a folder.
@@ -16,23 +13,23 @@ use crate::{Context, Outcome, Status};
 pub struct Args {
     /// The mirror's folder. What it already holds is kept.
     folder: PathBuf,
-    /// Copy the packages for this platform, such as darwin_arm64, instead of this machine's. May be repeated.
-    #[arg(long, value_name = "OS_ARCH")]
-    platform: Vec<Platform>,
     /// Copy the newest versions that are allowed, and not the locked ones.
     #[arg(long, default_value_t = true)]
     lock_file: bool,
     #[command(flatten)]
-    tests: TestDirectoryFlag,
-    #[command(flatten)]
-    variables: VariableFlags,
+    packages: PackageFlags,
 }
 
 pub fn run(args: Args, context: &'static Context) -> Outcome {
-    context.ui.narrate(false);
-    let (project, progress) = (Project::open(context, &args.variables)?, InstallProgress::new(&context.ui));
+    let (project, required) = args.packages.open(context, &[])?;
     project.check_has_configuration()?;
-    let required = super::requirements(&project, &args.tests.test_directory, &HostClues::default(), &progress)?;
-    project.installer()?.mirror_providers(&required, &args.folder, &args.platform, args.lock_file, &progress)?;
+    let progress = InstallProgress::new(&context.ui);
+    project.installer()?.mirror_providers(
+        &required,
+        &args.folder,
+        &args.packages.platform,
+        args.lock_file,
+        &progress,
+    )?;
     Ok(Status::Success)
 }

@@ -5,9 +5,12 @@ mod mirror;
 mod schema;
 mod tree;
 
-use ferrosol_hcl::Diagnostics;
-use ferrosol_install::Requirements;
+use std::path::PathBuf;
 
+use ferrosol_hcl::Diagnostics;
+use ferrosol_install::{Platform, Requirements};
+
+use crate::flags::{TestDirectoryFlag, VariableFlags};
 use crate::progress::InstallProgress;
 use crate::project::{HostClues, Modules, Project};
 use crate::{Context, Outcome};
@@ -38,12 +41,25 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     }
 }
 
-/// What the configuration and its tests need, once their modules are installed.
-fn requirements(
-    project: &Project,
-    test_directory: &std::path::Path,
-    clues: &HostClues<'_>,
-    progress: &InstallProgress,
-) -> Result<Requirements, Diagnostics> {
-    Ok(project.dependants(Modules::MustBeInstalled, test_directory, clues, progress)?.requirements())
+/// The flags that choose the packages to lock or mirror.
+#[derive(clap::Args)]
+struct PackageFlags {
+    /// Take the packages for this platform, such as darwin_arm64, instead of this machine's. May be repeated.
+    #[arg(long, value_name = "OS_ARCH")]
+    platform: Vec<Platform>,
+    #[command(flatten)]
+    tests: TestDirectoryFlag,
+    #[command(flatten)]
+    variables: VariableFlags,
+}
+
+impl PackageFlags {
+    /// The project, and what it and its tests need. Their modules must be installed.
+    fn open(&self, context: &'static Context, mirrors: &[PathBuf]) -> Result<(Project, Requirements), Diagnostics> {
+        context.ui.narrate(false);
+        let project = Project::open(context, &self.variables)?;
+        let (clues, progress) = (HostClues { in_state: &[], plugin_dirs: mirrors }, InstallProgress::new(&context.ui));
+        let dependants = project.dependants(Modules::MustBeInstalled, &self.tests.test_directory, &clues, &progress)?;
+        Ok((project, dependants.requirements()))
+    }
 }

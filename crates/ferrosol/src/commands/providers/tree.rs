@@ -7,7 +7,7 @@ use ferrosol_lang::{Config, ModuleId, ROOT};
 use ferrosol_model::state::State;
 use ferrosol_testing::TestFile;
 
-use crate::flags::{StatePathFlags, TestDirectoryFlag, VariableFlags};
+use crate::flags::{TestDirectoryFlag, VariableFlags};
 use crate::progress::InstallProgress;
 use crate::project::{HostClues, Modules, Project};
 use crate::{Context, Outcome, Status};
@@ -30,7 +30,7 @@ struct Branch {
 pub fn run(flags: Flags, context: &'static Context) -> Outcome {
     let project = Project::open(context, &flags.variables)?.in_folder(flags.folder.unwrap_or_else(|| ".".into()));
     project.check_has_configuration()?;
-    let in_state: Vec<_> = project.read_state(&StatePathFlags::default())?.iter().flat_map(State::providers).collect();
+    let in_state: Vec<_> = project.read_state(None)?.iter().flat_map(State::providers).collect();
     let (clues, progress) = (HostClues { in_state: &in_state, plugin_dirs: &[] }, InstallProgress::new(&context.ui));
     let dependants = project.dependants(Modules::MustBeInstalled, &flags.tests.test_directory, &clues, &progress)?;
 

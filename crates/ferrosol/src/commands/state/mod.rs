@@ -16,7 +16,7 @@ use ferrosol_model::addr::{AbsInstance, AbsResource, AddrError, Target};
 use ferrosol_model::state::{ResourceState, State};
 
 pub use self::push::read_state_file;
-use crate::flags::{LockFlags, StatePathFlags, VariableFlags};
+use crate::flags::{LockFlags, VariableFlags};
 use crate::project::Project;
 use crate::{Context, Outcome};
 
@@ -63,7 +63,7 @@ struct ReadFlags {
 impl ReadFlags {
     fn read(&self, context: &'static Context) -> Result<(Project, State), Diagnostics> {
         let project = Project::open_for_state(context, &self.variables)?;
-        let state = project.read_state(&StatePathFlags { state: self.state.clone(), ..StatePathFlags::default() })?;
+        let state = project.read_state(self.state.as_deref())?;
         Ok((project, state.ok_or_else(no_state)?))
     }
 }
@@ -110,7 +110,7 @@ impl EditFlags {
     ) -> Result<Session, Diagnostics> {
         let backend = match state {
             Some(_) => Backend::local(&project.storage()?.1),
-            None => project.backend(&StatePathFlags::default())?,
+            None => project.backend()?,
         };
         let backup = backup.filter(|path| path.as_os_str() != "-");
         if backup.is_some() && !backend.is_local() {

@@ -1,7 +1,7 @@
 //! `ferrosol state mv`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ferrosol_hcl::Diagnostic;
@@ -10,7 +10,7 @@ use ferrosol_model::state::State;
 
 use super::{EditFlags, not_found, parse_address, select};
 use crate::project::Project;
-use crate::{Context, Outcome, Status};
+use crate::{Context, Outcome, Status, files};
 
 /// Give a resource, instance or module another address, or move it to another state file.
 #[derive(clap::Args)]
@@ -41,8 +41,7 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
     let (from, to): (Target, Target) = (parse_address(&args.source)?, parse_address(&args.destination)?);
     let project = Project::open_for_state(context, &args.edit.write.variables)?;
     let (mut session, mut state) = args.edit.open(&project, "state-mv")?;
-    let source_file = PathBuf::from(session.location()).canonicalize().ok();
-    let is_the_source = |path: &PathBuf| source_file.is_some() && path.canonicalize().ok() == source_file;
+    let is_the_source = |path: &PathBuf| files::is_same(path, Path::new(&session.location()));
     let open_other = |path| args.edit.open_file(&project, "state-mv", Some(path), args.backup_out.clone());
     let other = args.state_out.clone().filter(|path| !is_the_source(path)).map(open_other).transpose()?;
     let mut other = other.map(|session| (session.state().cloned().unwrap_or_default(), session));

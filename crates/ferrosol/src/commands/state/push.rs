@@ -7,7 +7,6 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_model::state::State;
 
 use super::WriteFlags;
-use crate::flags::StatePathFlags;
 use crate::project::Project;
 use crate::{Context, Outcome, Status, files};
 
@@ -26,8 +25,7 @@ pub struct Args {
 pub fn run(args: Args, context: &'static Context) -> Outcome {
     let project = Project::open_for_state(context, &args.write.variables)?;
     let mut pushed = read_state_file(&project, &args.path)?;
-    let mut session =
-        project.lock_state(&project.backend(&StatePathFlags::default())?, "state-push", args.write.lock)?;
+    let mut session = project.lock_state(&project.backend()?, "state-push", args.write.lock)?;
     if let Some(stored) = session.state() {
         let same = stored.same_content(&pushed);
         if let Some(reason) = objection(stored, &pushed, same).filter(|_| !args.force) {

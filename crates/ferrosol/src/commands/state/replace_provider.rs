@@ -48,7 +48,7 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
         ui.println(&format!(
             "{} will perform the following actions:\n\n  ~ Updating provider:\n    - {from}\n    + {to}\n\n\
              Changing {} resources:\n\n{}",
-            ui.render_options().product,
+            ui.product.name(),
             rows.len(),
             rows.concat()
         ));

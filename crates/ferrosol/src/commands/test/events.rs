@@ -11,7 +11,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::{left_behind, verdict, word};
-use crate::ui::{DiagnosticJson, Ui};
+use crate::ui::Ui;
 
 type Members = BTreeMap<String, Box<RawValue>>;
 
@@ -43,16 +43,8 @@ impl<'a> Place<'a> {
     }
 
     fn diagnostics(self, ui: &Ui, diagnostics: &Diagnostics) {
-        for diagnostic in diagnostics {
-            let (level, label) = if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
-            self.emit(
-                ui,
-                level,
-                "diagnostic",
-                &format!("{label}: {}", diagnostic.summary),
-                DiagnosticJson::new(diagnostic),
-            );
-        }
+        diagnostics.iter().for_each(|diagnostic| ui.queue_diagnostic(diagnostic, &self));
+        ui.terminal.flush();
     }
 }
 

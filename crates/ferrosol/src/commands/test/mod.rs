@@ -62,7 +62,7 @@ pub fn run(args: Args, context: &'static Context) -> Outcome {
 
     let supervisor = Supervisor::start(context)?;
     let runner = Runner {
-        host: &Session { args: &args, project: &project, supervisor: &supervisor },
+        host: &Session { args: &args, project: &project, supervisor },
         files: &Disk::new("."),
         config,
         inputs: &project.inputs,

@@ -1,0 +1,98 @@
+//! The stream of events that `-json` turns standard output into.
+
+use std::sync::atomic::Ordering;
+
+use ferrosol_hcl::Diagnostic;
+use ferrosol_model::addr::{AbsInstance, InstanceKey};
+use ferrosol_model::state::TERRAFORM_VERSION;
+use serde::Serialize;
+
+use super::{DiagnosticJson, Ui};
+
+/// The version of Terraform's event stream that ours follows.
+const EVENT_FORMAT: &str = "1.3";
+
+impl Ui {
+    /// Makes standard output an event stream, which from now on carries the diagnostics too.
+    pub fn use_json(&self) {
+        self.json.store(true, Ordering::Relaxed);
+        let (language, own) = (TERRAFORM_VERSION, env!("CARGO_PKG_VERSION"));
+        let fields = serde_json::json!({"terraform": language, "ferrosol_version": own, "ui": EVENT_FORMAT});
+        self.event("version", &format!("Ferrosol {own}"), &fields);
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json.load(Ordering::Relaxed)
+    }
+
+    /// Prints an event, if there is an event stream. `fields` must serialise as an object.
+    pub fn event(&self, kind: &str, message: &str, fields: &impl Serialize) {
+        self.queue_event("info", kind, message, fields);
+        self.terminal.flush();
+    }
+
+    /// As [`Self::event`], but with a level, and written only with the next flush.
+    pub fn queue_event(&self, level: &str, kind: &str, message: &str, fields: &impl Serialize) {
+        #[derive(Serialize)]
+        struct Event<'a, T> {
+            #[serde(rename = "@level")]
+            level: &'a str,
+            #[serde(rename = "@message")]
+            message: &'a str,
+            #[serde(rename = "@module")]
+            module: &'a str,
+            #[serde(rename = "@timestamp")]
+            timestamp: String,
+            #[serde(flatten)]
+            fields: T,
+            r#type: &'a str,
+        }
+        if !self.is_json() {
+            return;
+        }
+        let timestamp = format!("{:.6}", jiff::Timestamp::now());
+        let event = Event { level, message, module: "terraform.ui", timestamp, fields, r#type: kind };
+        if let Ok(line) = serde_json::to_string(&event) {
+            self.terminal.queue(&(line + "\n"));
+        }
+    }
+
+    /// Queues a diagnostic's event, with the members of `more` beside it.
+    pub fn queue_diagnostic(&self, diagnostic: &Diagnostic, more: &impl Serialize) {
+        #[derive(Serialize)]
+        struct Fields<'a, T> {
+            #[serde(flatten)]
+            more: T,
+            diagnostic: DiagnosticJson<'a>,
+        }
+        let (level, label) = if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
+        let message = format!("{label}: {}", diagnostic.summary);
+        self.queue_event(level, "diagnostic", &message, &Fields { more, diagnostic: DiagnosticJson::new(diagnostic) });
+    }
+}
+
+/// An instance's address, taken apart as events give it.
+#[derive(Serialize)]
+pub struct ResourceJson<'a> {
+    addr: String,
+    module: String,
+    resource: String,
+    implied_provider: &'a str,
+    resource_type: &'a str,
+    resource_name: &'a str,
+    resource_key: &'a InstanceKey,
+}
+
+impl<'a> ResourceJson<'a> {
+    pub fn new(address: &'a AbsInstance) -> Self {
+        Self {
+            addr: address.to_string(),
+            module: address.module.to_string(),
+            resource: format!("{}{}", address.resource, address.key),
+            implied_provider: address.resource.implied_provider(),
+            resource_type: &address.resource.type_name,
+            resource_name: &address.resource.name,
+            resource_key: &address.key,
+        }
+    }
+}
