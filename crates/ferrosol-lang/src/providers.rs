@@ -139,7 +139,7 @@ impl Config {
     }
 
     /// The entry of the caller's `providers` argument that supplies this configuration to `module`.
-    fn passed_as(&self, module: ModuleId, source: &ProviderSource, alias: Option<&str>) -> Option<&PassedProvider> {
+    pub fn passed_as(&self, module: ModuleId, source: &ProviderSource, alias: Option<&str>) -> Option<&PassedProvider> {
         let node = &self.modules[module];
         let (parent, _) = node.parent?;
         self.call_of(module)?.providers.as_ref()?.iter().find(|passed| {
