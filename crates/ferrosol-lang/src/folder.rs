@@ -100,6 +100,11 @@ pub(crate) fn load(files: &dyn Files, dir: &Path, diagnostics: &mut Diagnostics)
     is_sound.then_some(module)
 }
 
+/// Whether Terraform would skip the file, so that OpenTofu's meaning holds where the two differ.
+pub fn is_opentofu_file(name: &str) -> bool {
+    EXTENSIONS.iter().any(|(_, extension)| name.ends_with(extension))
+}
+
 fn is_override(name: &str) -> bool {
     let stem = name.trim_end_matches(".json").rsplit_once('.').map_or(name, |(stem, _)| stem);
     stem == "override" || stem.ends_with("_override")
@@ -107,7 +112,7 @@ fn is_override(name: &str) -> bool {
 
 fn check_required_version(module: &Module, diagnostics: &mut Diagnostics) {
     for required in &module.required_version {
-        let (peer, version) = match required.span.file().trim_end_matches(".json").ends_with(".tofu") {
+        let (peer, version) = match is_opentofu_file(required.span.file()) {
             true => ("OpenTofu", OPENTOFU_LANGUAGE),
             false => ("Terraform", TERRAFORM_LANGUAGE),
         };

@@ -28,7 +28,7 @@ pub use decode::{Decoder, target};
 pub use describe::configuration_json;
 pub use early::Early;
 pub use files::{Disk, Files, Snapshot, clean};
-pub use folder::{OPENTOFU_LANGUAGE, TERRAFORM_LANGUAGE, read_file, select_files};
+pub use folder::{OPENTOFU_LANGUAGE, TERRAFORM_LANGUAGE, is_opentofu_file, read_file, select_files};
 pub use inputs::{InputValue, Inputs, VarFlag};
 pub use load::Loader;
 pub use module::Module;

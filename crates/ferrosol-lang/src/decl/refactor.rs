@@ -20,6 +20,8 @@ pub struct Removed {
     pub from: Target,
     /// Whether the objects are destroyed, rather than forgotten.
     pub destroy: bool,
+    /// No `destroy` is written, in a file that OpenTofu reads too, and where it would forget the objects.
+    pub destroy_is_implied: bool,
     /// All run on destroy.
     pub provisioners: Vec<Provisioner>,
     pub span: Span,

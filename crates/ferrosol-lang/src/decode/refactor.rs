@@ -8,6 +8,7 @@ use ferrosol_model::addr::{InstanceKey, Mode, Target};
 
 use super::Decoder;
 use crate::decl::{Import, ImportSource, ImportTarget, Moved, Name, Removed, Step, When};
+use crate::folder::is_opentofu_file;
 
 const MOVED: Schema<'static> = Schema { required: &["from", "to"], optional: &[], blocks: &[] };
 const REMOVED: Schema<'static> = Schema {
@@ -79,7 +80,15 @@ impl Decoder {
             };
             self.error(&provisioner.span, "Invalid provisioner block", detail);
         }
-        Some(Removed { from, destroy: destroy.unwrap_or(true), provisioners, span: block.span.clone() })
+        let destroy_is_implied = destroy.is_none() && !is_opentofu_file(block.span.file());
+        if destroy_is_implied {
+            let detail = "Without a destroy argument, Terraform destroys the objects and OpenTofu forgets them.";
+            let hint = "Add lifecycle { destroy = false } to keep them, or destroy = true.";
+            let warning = Diagnostic::warning("Removed block does not say whether to destroy", detail);
+            self.diagnostics.push(warning.at(&block.span).with_hint(hint));
+        }
+        let destroy = destroy.unwrap_or(destroy_is_implied);
+        Some(Removed { from, destroy, destroy_is_implied, provisioners, span: block.span.clone() })
     }
 
     pub(super) fn import(&mut self, block: &Block) -> Option<Import> {

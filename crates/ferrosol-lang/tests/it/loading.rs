@@ -72,6 +72,17 @@ module "m" { providers = {} }"#,
 }
 
 #[test]
+fn a_bare_removed_block_means_what_it_does_to_the_reader_of_its_file() {
+    let explicit = "removed {\nfrom = a_b.e\nlifecycle { destroy = true }\n}";
+    let text = format!("removed {{ from = a_b.c }}\n{explicit}\n-- own.tofu\nremoved {{ from = a_b.d }}");
+    let (config, diagnostics) = try_load(&files(&text));
+    assert_eq!(places(&diagnostics), ["main.tf:1 Removed block does not say whether to destroy"]);
+    let removed = &config.as_ref().unwrap().root().removed;
+    let found: Vec<_> = removed.iter().map(|removed| (removed.destroy, removed.destroy_is_implied)).collect();
+    assert_eq!(found, [(true, true), (true, false), (false, false)]);
+}
+
+#[test]
 fn connection_blocks_keep_their_references() {
     let config = load(
         r#"resource "a_b" "c" {
