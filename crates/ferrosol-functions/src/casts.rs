@@ -48,7 +48,7 @@ fn cast(call: &Call<'_>) -> Result {
     let converted = value.convert(&target).map_err(|error| match value.as_str() {
         _ if error.is_limit() => Error::of_value(0, &error),
         Some(text) if target.is_primitive() => Error::at(0, format!("this string is not a {target}")).quoting(text),
-        _ => Error::at(0, format!("cannot convert {} to {target}: {error}", value.ty().friendly_name())),
+        _ => Error::at(0, format!("cannot convert {} to {target}", value.ty().friendly_name())).detail(error),
     })?;
     Ok(if value.is_unknown() { Value::unknown(target).with_marks(value.marks()) } else { converted })
 }

@@ -29,9 +29,10 @@ impl Error {
         Error { fatal: true, ..Error::new(message) }
     }
 
-    /// An argument that could not be converted, encoded or decoded.
+    /// An argument that could not be converted, encoded or decoded. The place within it may name secret keys.
     pub(crate) fn of_value(argument: usize, error: &ferrosol_value::Error) -> Error {
-        Error { fatal: error.is_limit(), ..Error::at(argument, error.to_string()) }
+        let fault = Error { fatal: error.is_limit(), ..Error::at(argument, error.message.clone()) };
+        if error.path.is_root() { fault } else { fault.detail(format_args!("at {:#}", error.path)) }
     }
 
     /// The same fault in other words, unless it is a limit.

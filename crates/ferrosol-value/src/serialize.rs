@@ -1,4 +1,4 @@
-//! `serde` for values, types, marks and paths, in any self-describing format.
+//! `serde` for values and types, in any self-describing format.
 //!
 //! A value is one flat sequence, so that no format's nesting limit applies: its type as JSON text, then its parts in
 //! order, led by the type. Saved plans hold this form, so it must stay readable.
@@ -7,7 +7,7 @@ use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use crate::{Bound, Keys, Marks, Number, Refinements, Type, Value, View};
+use crate::{Bound, Keys, Number, Refinements, Type, Value, View};
 
 /// Stands before a sensitive part.
 const SENSITIVE: i64 = -1;
@@ -204,19 +204,5 @@ impl Serialize for Type {
 impl<'de> Deserialize<'de> for Type {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Type, D::Error> {
         Type::from_json(serde_json::Value::deserialize(deserializer)?.to_string().as_bytes()).map_err(de::Error::custom)
-    }
-}
-
-/// Whether they are sensitive and whether ephemeral. Origins are not stored.
-impl Serialize for Marks {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u8(self.without_origins().flags())
-    }
-}
-
-impl<'de> Deserialize<'de> for Marks {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Marks, D::Error> {
-        u8::deserialize(deserializer)
-            .map(|flags| Marks::from_flags(flags & (crate::marks::SENSITIVE | crate::marks::EPHEMERAL)))
     }
 }

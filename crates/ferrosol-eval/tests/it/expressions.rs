@@ -174,6 +174,8 @@ fn no_message_holds_a_secret() {
         "convert({ (var.secret) = [] }, map(string))",
         "[for t in [\"$${tonumber(a)}\"] : templatestring(t, { a = var.secret })]",
         "[for t in [\"$${ ${var.secret} }\"] : templatestring(t, {})]",
+        "[for m in sensitive([{ (nonsensitive(var.secret)) = 1 }]) : transpose(m)]",
+        "[for m in [{ (var.secret) = 1 }] : transpose(m)]",
         "templatefile(var.secret, {})",
         "provider::terraform::decode_tfvars(\"${var.secret} {}\")",
     ] {

@@ -64,7 +64,7 @@ impl Value {
     }
 
     /// A list. `element` is its element type unless the items say otherwise. If they differ in type, the result is
-    /// a tuple; [`Value::try_collection`] makes that an error.
+    /// a tuple; to make that an error, [convert](Value::convert) a tuple instead.
     pub fn list(element: Type, items: impl IntoIterator<Item = Value>) -> Value {
         Value::collection(&Type::list(element), None, items.into_iter().collect())
     }

@@ -1,4 +1,4 @@
-use ferrosol_value::{Refinements, Type, Value};
+use ferrosol_value::{Refinements, Type, Value, json};
 
 use crate::{ty, value};
 
@@ -69,4 +69,11 @@ fn unification() {
         let unified = Type::unify(ty(&format!("['tuple',[{types}]]")).as_tuple().unwrap());
         assert_eq!(unified.map(|ty| ty.to_string()).as_deref(), expected, "{types}");
     }
+}
+
+#[test]
+fn the_example_in_the_manual() {
+    let rule = Value::object([("port", Value::from("443")), ("id", Value::unknown(Type::String))]);
+    let rule = rule.convert(&Type::object([("port", Type::Number), ("id", Type::String)])).unwrap();
+    assert_eq!(json::encode_plain(&rule.unknown_as_null()).unwrap(), r#"{"id":null,"port":443}"#);
 }
