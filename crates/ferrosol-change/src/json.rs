@@ -97,7 +97,7 @@ struct ProviderJson {
 impl ProviderJson {
     fn read(mut self) -> Result<ProviderSchema> {
         let mut result = ProviderSchema::new();
-        result.provider = Arc::new(self.provider.read()?);
+        result.provider = Arc::new(self.provider.read_unchecked()?);
         result.functions = read_each(self.functions, |function| Ok(function.read()))?;
         for (kind, types) in [
             (SchemaKind::Resource, self.resource_schemas),
@@ -131,9 +131,13 @@ impl SchemaJson {
     }
 
     fn read(self) -> Result<Schema> {
-        let block = self.block.read()?;
-        block.validate()?;
-        Ok(Schema { version: self.version.unwrap_or(0), block, identity: None })
+        let schema = self.read_unchecked()?;
+        schema.block.validate()?;
+        Ok(schema)
+    }
+
+    fn read_unchecked(self) -> Result<Schema> {
+        Ok(Schema { version: self.version.unwrap_or(0), block: self.block.read()?, identity: None })
     }
 }
 

@@ -24,23 +24,22 @@ impl SchemaError {
 }
 
 impl Block {
-    /// Checks, at every depth, that names, flags and counts are ones that engines accept.
+    /// Checks, at every depth, that names, flags and counts are ones that engines accept for a type.
+    /// They take the schema of a `provider` block as it comes.
     pub fn validate(&self) -> Result<(), SchemaError> {
         for (name, attribute) in self.attributes() {
             let inner = attribute.nested().map(|nested| &nested.block);
             member(name, attribute_problem(attribute), inner)?;
         }
         for (name, nested) in self.blocks() {
-            member(name, block_problem(nested), Some(&nested.block))?;
+            member(name, block_problem(name, nested), Some(&nested.block))?;
         }
         Ok(())
     }
 }
 
 fn member(name: &str, problem: Option<&str>, inner: Option<&Block>) -> Result<(), SchemaError> {
-    let well_named = !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
     let result = match problem {
-        _ if !well_named => Err(SchemaError::new("a name may hold only lower-case letters, digits and underscores")),
         Some(problem) => Err(SchemaError::new(problem)),
         None => inner.map_or(Ok(()), Block::validate),
     };
@@ -65,7 +64,11 @@ fn attribute_problem(attribute: &Attribute) -> Option<&'static str> {
     }
 }
 
-fn block_problem(nested: &NestedBlock) -> Option<&'static str> {
+/// Only the names of blocks are restricted: there are providers with capitals and dashes in those of attributes.
+fn block_problem(name: &str, nested: &NestedBlock) -> Option<&'static str> {
+    if name.is_empty() || !name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')) {
+        return Some("the name of a block may hold only lower-case letters, digits and underscores");
+    }
     if nested.max_items != 0 && nested.min_items > nested.max_items {
         return Some("the least number of blocks is above the greatest");
     }

@@ -21,7 +21,7 @@ type Result<T> = std::result::Result<T, SchemaError>;
 impl ProviderSchema {
     /// Reads the response messages of `GetProviderSchema` and `GetResourceIdentitySchemas` (which may be empty).
     ///
-    /// Every schema is checked, but only those that are used later stay in memory.
+    /// Every type's schema is checked, but only those that are used later stay in memory.
     pub fn from_protobuf(protocol: Protocol, schemas: Vec<u8>, identities: Vec<u8>) -> Result<Self> {
         provider(protocol, schemas, identities, true)
     }
@@ -87,12 +87,13 @@ fn message<M: Message + Default>(bytes: Bytes) -> Result<M> {
 
 fn typed_schema(protocol: Protocol, bytes: Bytes, identity_bytes: Option<Bytes>) -> Result<Schema> {
     let identity = identity_bytes.map(|bytes| identity(message(bytes)?)).transpose()?;
-    Ok(Schema { identity, ..schema(protocol, message(bytes)?)? })
+    let schema = Schema { identity, ..schema(protocol, message(bytes)?)? };
+    schema.block.validate()?;
+    Ok(schema)
 }
 
 fn schema(protocol: Protocol, schema: wire::Schema) -> Result<Schema> {
     let block = block(protocol, schema.block.unwrap_or_default())?;
-    block.validate()?;
     Ok(Schema { version: count(schema.version)?, block, identity: None })
 }
 

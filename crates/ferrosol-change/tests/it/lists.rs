@@ -68,4 +68,6 @@ planned "ssh": priority unknown, config rule[1], prior none
 planned "dns": priority 20, config rule[2], prior rule[1]
 "#;
     assert_eq!(crate::list_host::report().unwrap(), expected);
+    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/embedding.md")).unwrap();
+    assert!(page.contains(expected), "the manual shows other output");
 }

@@ -51,6 +51,19 @@ fn an_invalid_schema_is_named() {
 }
 
 #[test]
+fn what_other_engines_tolerate_is_read() {
+    let oddly_named = Block::new().with_attribute("Odd-Name", Attribute::optional(Type::String));
+    let odd_block = Block::new().with_block("Odd-Name", NestedBlock::new(Nesting::List, leaf()));
+    for (settings, resource, is_read) in [(&odd_block, &oddly_named, true), (&oddly_named, &odd_block, false)] {
+        let mut provider = ProviderSchema::new().with(SchemaKind::Resource, "a", Schema::new(resource.clone()));
+        provider.provider = Schema::new(settings.clone()).into();
+        let (schemas, identities) = provider.to_protobuf();
+        assert_eq!(ProviderSchema::from_protobuf(Protocol::V6, schemas, identities).is_ok(), is_read);
+        assert_eq!(ProviderSchema::from_json(&serde_json::to_string(&provider.to_json()).unwrap()).is_ok(), is_read);
+    }
+}
+
+#[test]
 fn damaged_messages_never_panic() {
     let (schemas, identities) = provider().to_protobuf();
     let rejected = (0..schemas.len()).step_by(5).filter(|position| {
