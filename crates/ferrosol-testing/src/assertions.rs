@@ -21,6 +21,7 @@ pub(crate) struct ResultScope<'a> {
     pub module: &'a Module,
     /// `None` if an expected failure ended the plan before anything was evaluated.
     pub root: Option<&'a RootScope>,
+    pub environment: Environment,
 }
 
 impl ResultScope<'_> {
@@ -28,12 +29,13 @@ impl ResultScope<'_> {
     pub fn check(&self, asserts: &[Condition], diagnostics: &mut Diagnostics) -> Status {
         let mut status = Status::Pass;
         for assert in asserts {
-            match diagnostics.ok(self.holds(assert)) {
-                Some(true) => {}
-                Some(false) => {
+            // A mistake in the message is an error even while the condition holds.
+            let (holds, message) = (self.holds(assert), assert.error_message.evaluate(self));
+            match diagnostics.ok(holds).zip(diagnostics.ok(message)) {
+                Some((true, _)) => {}
+                Some((false, message)) => {
                     status = status.max(Status::Fail);
-                    let failure = self.failure(assert, diagnostics);
-                    diagnostics.push(failure);
+                    diagnostics.push(self.failure(assert, &message));
                 }
                 None => status = Status::Error,
             }
@@ -55,18 +57,16 @@ impl ResultScope<'_> {
         Err(error.at(assert.condition.span()).into())
     }
 
-    fn failure(&self, assert: &Condition, diagnostics: &mut Diagnostics) -> Diagnostic {
-        let message = diagnostics.ok(assert.error_message.evaluate(self)).map(|message| {
-            match message.convert(&Type::String).ok().as_ref().and_then(Value::as_str) {
-                _ if message.has_sensitive() || message.has_ephemeral() => {
-                    "The message is not shown, as it holds a sensitive value.".to_owned()
-                }
-                Some(text) => text.trim().to_owned(),
-                None => "The message is not a known string.".to_owned(),
+    fn failure(&self, assert: &Condition, message: &Value) -> Diagnostic {
+        let text = message.convert(&Type::String).ok();
+        let text = match text.as_ref().and_then(Value::as_str) {
+            _ if message.has_sensitive() || message.has_ephemeral() => {
+                "The message is not shown, as it holds a sensitive value."
             }
-        });
-        let mut failure =
-            Diagnostic::error("Test assertion failed", message.unwrap_or_default()).at(assert.condition.span());
+            Some(text) => text.trim(),
+            None => "The message is not a known string.",
+        };
+        let mut failure = Diagnostic::error("Test assertion failed", text.to_owned()).at(assert.condition.span());
         for shown in assert.condition.references().iter().filter_map(|reference| self.describe(reference)) {
             if !failure.values.contains(&shown) {
                 failure.values.push(shown);
@@ -127,7 +127,7 @@ impl Scope for ResultScope<'_> {
     }
 
     fn environment(&self) -> &Environment {
-        self.run.environment()
+        &self.environment
     }
 
     fn call_provider_function(&self, function: &Reference, arguments: &[Value]) -> Result<Value, CallError> {

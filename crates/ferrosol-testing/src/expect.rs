@@ -66,9 +66,10 @@ pub(crate) fn undecided_checks(plan: &Plan) -> impl Iterator<Item = Diagnostic> 
     })
 }
 
-/// Whether the diagnostic is a `check` block's, which a plan and its apply both give.
+/// Whether a `check` block's assertion or data source failed, which a plan and its apply both warn of.
 pub(crate) fn is_from_check(diagnostic: &Diagnostic) -> bool {
-    diagnostic.summary.starts_with("Check block assertion")
+    let kind = diagnostic.address.as_deref().and_then(|address| address.rsplit('.').nth(1));
+    diagnostic.summary.starts_with("Check block assertion") || kind == Some("check") && !diagnostic.is_error()
 }
 
 /// Only a condition can be expected to fail: a provider's error about the same object stays an error.

@@ -39,7 +39,8 @@ pub struct Run {
     pub config: Option<Arc<Config>>,
     /// Runs with equal keys share a state. The empty key is that of the module under test.
     pub(crate) state_key: String,
-    pub(crate) providers: Option<Vec<PassedProvider>>,
+    /// If it names none, the run gets all of the file's.
+    pub(crate) providers: Vec<PassedProvider>,
     pub(crate) overrides: Vec<Override>,
     pub(crate) asserts: Vec<Condition>,
     /// The addresses of objects whose conditions must fail.

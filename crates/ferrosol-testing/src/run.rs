@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ferrosol_engine::{ApplyOptions, Engine, PlanOptions, RootScope};
+use ferrosol_eval::Scope;
+use ferrosol_functions::Environment;
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::InputValue;
-use ferrosol_model::plan::Plan;
+use ferrosol_model::plan::{Plan, PlanMode};
 use ferrosol_model::state::State;
 use ferrosol_value::Value;
 
@@ -89,7 +91,9 @@ impl<H: Host> Prepared<'_, H> {
         let applied = self.apply(&plan)?;
         outcome.detail = Some(Detail::State(applied.state, plan.schemas.clone()));
         outcome.diagnostics.extend(expectations.sift(applied.diagnostics));
-        Ok(self.conclude(applied.scope.as_ref(), file, &expectations, outcome))
+        // Applying a refresh evaluates nothing: its plan already has every value.
+        let scope = if plan.mode == PlanMode::RefreshOnly { planned.scope } else { applied.scope };
+        Ok(self.conclude(scope.as_ref(), file, &expectations, outcome))
     }
 
     fn conclude(
@@ -109,8 +113,13 @@ impl<H: Host> Prepared<'_, H> {
             (false, false) => Status::Error,
         };
         outcome.diagnostics.extend(unmet);
-        let scope =
-            ResultScope { run: RunScope { file, variables: self.variables }, module: self.engine.config.root(), root };
+        let plan_timestamp = root.and_then(|root| root.environment().plan_timestamp.clone());
+        let scope = ResultScope {
+            run: RunScope { file, variables: self.variables },
+            module: self.engine.config.root(),
+            root,
+            environment: Environment { plan_timestamp, ..file.environment().clone() },
+        };
         outcome.outputs = Some(scope.outputs());
         least.max(scope.check(&self.run.asserts, &mut outcome.diagnostics))
     }

@@ -68,7 +68,7 @@ impl<H: Host> Runner<'_, H> {
         let (mut report, mut started) = (Report::default(), Started::default());
         for file in &suite.files {
             let inputs = if file.path.contains('/') { &in_test_dir } else { self.inputs };
-            let scope = FileScope::new(file, inputs.clone(), &environment);
+            let scope = FileScope::new(file, self.config.root(), inputs.clone(), &environment);
             report.files.push(Session { runner: self, file, scope, states: HashMap::new() }.run(&mut started));
         }
         self.close(started.for_mocks.into_values());
@@ -95,6 +95,7 @@ impl<'a, H: Host> Session<'a, H> {
                 let result = self.execute(run, started, &mut outcome);
                 self.runner.close(started.configured.drain(..));
                 status = outcome.diagnostics.ok(result).unwrap_or(Status::Error);
+                self.scope.conceal(self.config(run).root(), &mut outcome.diagnostics);
                 timing = Some((timestamp, clock.elapsed()));
             }
             let ended = RunReport { name: run.name.to_string(), status, diagnostics: outcome.diagnostics, timing };
@@ -125,7 +126,7 @@ impl<'a, H: Host> Session<'a, H> {
             return Ok(Status::Error);
         }
         outcome.diagnostics.extend(self.unused(run));
-        let mut prepared = self.prepare(run, config, &variables, started)?;
+        let mut prepared = self.prepare(run, config, &variables, started, &mut outcome.diagnostics)?;
         prepared.engine.interrupt = self.runner.interrupt.clone();
         let state = self.states.get(run.state_key.as_str()).map(|owned| owned.state.clone()).unwrap_or_default();
         let status = prepared.execute(state, &self.scope, outcome)?;
@@ -142,6 +143,7 @@ impl<'a, H: Host> Session<'a, H> {
         config: &Config,
         variables: &'v BTreeMap<String, InputValue>,
         started: &mut Started,
+        warnings: &mut Diagnostics,
     ) -> Result<Prepared<'v, H>, Diagnostics>
     where
         'a: 'v,
@@ -150,7 +152,7 @@ impl<'a, H: Host> Session<'a, H> {
         let supplies = supplies(self.file, run, config)?;
         let mut engine = host.engine(Arc::new(supplied_config(config, &supplies)))?;
         let scope = &RunScope { file: &self.scope, variables };
-        let stand_ins = Builder { host, engine: &engine, scope, started }.build(self.file, run, &supplies)?;
+        let stand_ins = Builder { host, engine: &engine, scope, started, warnings }.build(self.file, run, &supplies)?;
         engine.overrides = Some(Arc::new(stand_ins));
         Ok(Prepared { host, engine, run, variables })
     }
@@ -189,14 +191,16 @@ impl<'a, H: Host> Session<'a, H> {
         self.runner.host.notify(Event::Destroying(&self.file.path, &owned.run.name));
         let result = self.destroy(&mut owned, started);
         self.runner.close(started.configured.drain(..));
-        let diagnostics = result.err().unwrap_or_default();
+        let mut diagnostics = result.err().unwrap_or_default();
+        self.scope.conceal(self.config(owned.run).root(), &mut diagnostics);
         let has_failed = diagnostics.has_errors() || owned.state.has_managed_objects();
         has_failed.then(|| Leftover { run: owned.run.name.to_string(), state: owned.state, diagnostics })
     }
 
     fn destroy(&self, owned: &mut Owned<'a>, started: &mut Started) -> Result<(), Diagnostics> {
         let config = destroyable(self.config(owned.run));
-        let prepared = self.prepare(owned.run, &config, &owned.variables, started)?;
+        // The run has shown these warnings already.
+        let prepared = self.prepare(owned.run, &config, &owned.variables, started, &mut Diagnostics::new())?;
         let planned =
             prepared.plan(owned.state.clone(), PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() })?;
         let Some(plan) = planned.diagnostics.into_result(planned.plan)? else { return Ok(()) };

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use ferrosol_engine::{BuiltIn, Engine, Overrides};
+use ferrosol_change::sensitive_paths;
+use ferrosol_engine::{BuiltIn, Engine, Overrides, Secrets};
 use ferrosol_eval::Scope;
 use ferrosol_hcl::{Diagnostic, Diagnostics, Severity, Span};
 use ferrosol_lang::{Config, Name, ProviderBlock, ProviderConfiguration, ROOT};
@@ -29,11 +30,11 @@ pub(crate) fn supplies<'a>(file: &'a TestFile, run: &Run, config: &Config) -> Re
         let source = config.modules[ROOT].provider_sources.get(name).or_else(by_type)?.clone();
         Some(Supply { address: ProviderConfig::new(ModulePath::root(), source, alias.clone()), provider })
     };
-    let Some(passed) = &run.providers else {
+    if run.providers.is_empty() {
         return Ok(file.providers.iter().filter_map(|own| supply(&own.local_name, &own.alias, own)).collect());
-    };
+    }
     let mut all = Vec::new();
-    for entry in passed {
+    for entry in &run.providers {
         let wanted = &entry.in_parent;
         let provider =
             file.providers.iter().find(|own| own.is(&wanted.local_name, wanted.alias.as_deref())).ok_or_else(|| {
@@ -79,6 +80,7 @@ pub(crate) struct Builder<'a, H> {
     pub engine: &'a Engine,
     pub scope: &'a dyn Scope,
     pub started: &'a mut Started,
+    pub warnings: &'a mut Diagnostics,
 }
 
 impl<H: Host> Builder<'_, H> {
@@ -140,16 +142,21 @@ impl<H: Host> Builder<'_, H> {
     fn configured(&mut self, source: &ProviderSource, block: &ProviderBlock) -> Result<Arc<dyn Provider>, Diagnostics> {
         let provider = self.start(source)?;
         self.started.configured.push(Arc::clone(&provider));
-        let placed = |found: Vec<ferrosol_provider::Diagnostic>| -> Diagnostics {
-            let errors = found.into_iter().filter(|found| found.is_error());
-            errors.map(|error| Diagnostic::new(Severity::Error, error.summary, error.detail).at(&block.span)).collect()
-        };
-        let schema = self.host.block_on(provider.schema())?.into_result().map_err(placed)?;
-        let config = block.body.evaluate(&schema.provider.block, self.scope)?.unmarked_deep();
-        let request = ValidateProviderRequest::new(config.clone());
-        placed(self.host.block_on(provider.validate_provider(request))?).into_result(())?;
-        let request = ConfigureRequest::new(TERRAFORM_VERSION, config);
-        placed(self.host.block_on(provider.configure(request))?).into_result(provider)
+        let schemas = self.host.block_on(provider.schema())?.into_result();
+        let schemas = schemas.map_err(|said| placed(&said, block, &Value::NULL))?;
+        let marked = block.body.evaluate(&schemas.provider.block, self.scope)?;
+        let config = marked.unmarked_deep();
+        let marked = marked.with_sensitive_paths(&sensitive_paths(&schemas.provider.block, &config));
+        let mut said = self.host.block_on(provider.validate_provider(ValidateProviderRequest::new(config.clone())))?;
+        if !said.iter().any(ferrosol_provider::Diagnostic::is_error) {
+            said.extend(self.host.block_on(provider.configure(ConfigureRequest::new(TERRAFORM_VERSION, config)))?);
+        }
+        let said = placed(&said, block, &marked);
+        if said.has_errors() {
+            return Err(said);
+        }
+        self.warnings.extend(said);
+        Ok(provider)
     }
 
     fn given(&self, values: &Values) -> Result<Given, Diagnostics> {
@@ -160,6 +167,17 @@ impl<H: Host> Builder<'_, H> {
         }
         Ok(Given { values: value, during_plan: values.during_plan, span: values.span.clone() })
     }
+}
+
+/// What a provider said of its block, pointing into the block and rid of the secrets in `config`.
+fn placed(said: &[ferrosol_provider::Diagnostic], block: &ProviderBlock, config: &Value) -> Diagnostics {
+    let secrets = Secrets::within(&[config]);
+    let place = |said: &ferrosol_provider::Diagnostic| {
+        let severity = if said.is_error() { Severity::Error } else { Severity::Warning };
+        let span = said.path.as_ref().map_or_else(|| block.span.clone(), |path| block.body.span_of(path));
+        Diagnostic::new(severity, secrets.redact(&said.summary), secrets.redact(&said.detail)).at(&span)
+    };
+    said.iter().map(place).collect()
 }
 
 /// The module that is or holds the target, and the index of the resource if it names one.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
+use ferrosol_engine::Secrets;
 use ferrosol_eval::{Expr, Reference, Scope, Subject};
 use ferrosol_functions::Environment;
 use ferrosol_hcl::{Diagnostic, Diagnostics};
@@ -17,6 +18,8 @@ const MAX_CHAIN: usize = 64;
 /// The scope of `variables`, `provider` and override blocks.
 pub(crate) struct FileScope<'a> {
     file: &'a TestFile,
+    /// The module under test.
+    module: &'a Module,
     inputs: Inputs,
     environment: &'a Environment,
     /// An object of outputs for each run that has ended.
@@ -27,9 +30,9 @@ pub(crate) struct FileScope<'a> {
 }
 
 impl<'a> FileScope<'a> {
-    pub fn new(file: &'a TestFile, inputs: Inputs, environment: &'a Environment) -> Self {
+    pub fn new(file: &'a TestFile, module: &'a Module, inputs: Inputs, environment: &'a Environment) -> Self {
         let (settled, in_progress) = Default::default();
-        Self { file, inputs, environment, runs: HashMap::new(), settled, in_progress }
+        Self { file, module, inputs, environment, runs: HashMap::new(), settled, in_progress }
     }
 
     /// The run's own variables, and those of the file and the command line that `module` declares.
@@ -45,6 +48,22 @@ impl<'a> FileScope<'a> {
         values
     }
 
+    /// Takes the values of the modules' secret variables out of messages about the test file.
+    ///
+    /// The file sees those values unmarked, or passing one on would make a module's outputs sensitive.
+    pub fn conceal(&self, of_run: &Module, diagnostics: &mut Diagnostics) {
+        let is_ours =
+            |found: &&mut Diagnostic| found.span.as_ref().is_some_and(|it| it.source().name() == self.file.path);
+        for found in diagnostics.iter_mut().filter(is_ours) {
+            let declared = self.module.variables.iter().chain(&of_run.variables).filter(|it| it.is_secret());
+            let values: Vec<_> =
+                declared.filter_map(|it| Some(it.marked(self.variable(&it.name, Some(it)).ok()??.value))).collect();
+            let secrets = Secrets::within(&values.iter().collect::<Vec<_>>());
+            found.detail = secrets.redact(&found.detail).into();
+            found.values.iter_mut().for_each(|(_, statement)| *statement = secrets.redact(statement));
+        }
+    }
+
     fn evaluate(&self, expr: &Expr) -> Result<InputValue, Diagnostics> {
         let value = expr.evaluate(self)?;
         if value.has_unknown() {
@@ -55,7 +74,8 @@ impl<'a> FileScope<'a> {
         Ok(InputValue { value, span: Some(expr.span().clone()) })
     }
 
-    /// A variable of the file or the command line. `wanted_as` says how to read text, unless the file declares it.
+    /// A variable of the file or the command line. Text is read as the file declares the variable, or else as
+    /// `wanted_as` or the module under test does.
     fn variable(&self, name: &str, wanted_as: Option<&Variable>) -> Result<Option<InputValue>, Diagnostics> {
         if let Some(settled) = self.settled.borrow().get(name) {
             return Ok(Some(settled.clone()));
@@ -64,7 +84,8 @@ impl<'a> FileScope<'a> {
         // Within its own expression, a name means the command line's variable.
         let assigned =
             self.file.variables.get(name).filter(|_| self.in_progress.borrow().iter().all(|open| open != name));
-        let mut given = match (assigned, declared.or(wanted_as)) {
+        let of_module = || self.module.variable(name).map(|index| &self.module.variables[index]);
+        let mut given = match (assigned, declared.or(wanted_as).or_else(of_module)) {
             (Some(expr), _) => Some(self.assigned(name, expr)?),
             (None, Some(variable)) => self.inputs.value(variable).transpose()?,
             (None, None) => self.inputs.parse(name, false).transpose()?,

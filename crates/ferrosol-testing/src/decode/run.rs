@@ -1,7 +1,9 @@
 //! `run` blocks.
 
+use std::path::Path;
+
 use ferrosol_hcl::{Block, Content, Expression, Schema};
-use ferrosol_lang::{Decoder, Spanned, target};
+use ferrosol_lang::{Decoder, Spanned, clean, target};
 use ferrosol_model::addr::{InstanceKey, Target};
 use ferrosol_model::plan::{PlanMode, Refresh};
 
@@ -29,7 +31,7 @@ pub(super) fn run(decoder: &mut Decoder, block: &Block) -> Option<Run> {
     let content = block.body.content(&RUN, &mut decoder.diagnostics);
     let parallel = decoder.flag(&content, "parallel") == Some(true);
     let module = decoder.single(&content, "module").and_then(|block| module(decoder, block));
-    let state_key = decoder.text(&content, "state_key").or_else(|| Some(module.as_ref()?.source.clone()));
+    let state_key = decoder.text(&content, "state_key").map(|key| key.value).or_else(|| module.as_ref().map(key_of));
     let failures = decoder.list(&content, "expect_failures");
     Some(Run {
         parallel,
@@ -39,8 +41,11 @@ pub(super) fn run(decoder: &mut Decoder, block: &Block) -> Option<Run> {
         variables: assignments(decoder, &content),
         module,
         config: None,
-        state_key: state_key.map(|key| key.value).unwrap_or_default(),
-        providers: content.attribute("providers").map(|attribute| decoder.passed_providers(attribute)),
+        state_key: state_key.unwrap_or_default(),
+        providers: content
+            .attribute("providers")
+            .map(|attribute| decoder.passed_providers(attribute))
+            .unwrap_or_default(),
         overrides: mocks::overrides(decoder, &content, false),
         asserts: decoder.conditions(&content, "assert"),
         expect_failures: failures.iter().filter_map(|element| checkable(decoder, element)).collect(),
@@ -52,6 +57,17 @@ fn module(decoder: &mut Decoder, block: &Block) -> Option<ModuleSource> {
     let content = block.body.content(&MODULE, &mut decoder.diagnostics);
     let version = content.attribute("version").and_then(|attribute| decoder.constraints(&attribute.expr));
     Some(ModuleSource { source: decoder.text(&content, "source")?, version, span: block.span.clone() })
+}
+
+/// One folder has one state, however its path is spelled.
+fn key_of(module: &ModuleSource) -> String {
+    match module.source.value.as_str() {
+        local if local.starts_with("./") || local.starts_with("../") => {
+            let path = clean(Path::new(local));
+            if path.starts_with("..") { path } else { Path::new(".").join(path) }.to_string_lossy().into_owned()
+        }
+        remote => remote.to_owned(),
+    }
 }
 
 fn options(decoder: &mut Decoder, block: &Block) -> RunOptions {

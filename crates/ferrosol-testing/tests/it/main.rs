@@ -13,12 +13,12 @@ use ferrosol_engine::Engine;
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::{Config, Inputs, Loader, Snapshot};
 use ferrosol_model::addr::ProviderSource;
-use ferrosol_provider::{Applied, ApplyRequest, Object, Provider, Reply};
+use ferrosol_provider::{Applied, ApplyRequest, ConfigureRequest, Object, Provider, Reply};
 use ferrosol_testing::{Event, Host, Report, Runner, Suite};
 use ferrosol_value::Type;
 
 /// Has the resource and the data source `cloud_thing`. It reads nothing, and creates only what is named "stuck",
-/// which it then cannot destroy.
+/// which it then cannot destroy. It quotes its `token` in a warning.
 struct Cloud;
 
 #[async_trait]
@@ -31,8 +31,15 @@ impl Provider for Cloud {
             .with_attribute("size", Attribute::optional_computed(Type::Number))
             .with_block("disk", NestedBlock::new(Nesting::List, disk));
         let schema = Arc::new(Schema::new(block));
-        let schemas = ProviderSchema::new().with(SchemaKind::Resource, "cloud_thing", schema.clone());
+        let mut schemas = ProviderSchema::new().with(SchemaKind::Resource, "cloud_thing", schema.clone());
+        schemas.provider =
+            Schema::new(Block::new().with_attribute("token", Attribute::optional(Type::String).sensitive())).into();
         Reply::ok(Arc::new(schemas.with(SchemaKind::DataSource, "cloud_thing", schema)))
+    }
+
+    async fn configure(&self, request: ConfigureRequest) -> ferrosol_provider::Diagnostics {
+        let token = request.config.get("token").and_then(|token| token.as_str());
+        token.map(|token| ferrosol_provider::Diagnostic::warning("Weak token", token)).into_iter().collect()
     }
 
     async fn apply(&self, request: ApplyRequest) -> Reply<Applied> {
@@ -66,12 +73,13 @@ impl Host for TestHost {
 }
 
 /// Tests files given in one text: `main.tf` first, and each other after a line `-- path`.
+/// The environment sets the variable `listed`.
 fn test(text: &str) -> (Report, Vec<String>) {
     let mut parts = text.split("\n-- ");
     let main = ("main.tf", parts.next().unwrap());
     let files = Snapshot::of([main].into_iter().chain(parts.map(|part| part.split_once('\n').unwrap())));
     let mut diagnostics = Diagnostics::new();
-    let inputs = Inputs::gather(&files, [], &[], &mut diagnostics);
+    let inputs = Inputs::gather(&files, [("TF_VAR_listed".to_owned(), "[\"a\"]".to_owned())], &[], &mut diagnostics);
     let loader = Loader::new(&files, &files, &inputs);
     let config = loader.load(Path::new("."), &mut diagnostics);
     let mut suite = Suite::read(&files, Path::new("tests"), &mut diagnostics);

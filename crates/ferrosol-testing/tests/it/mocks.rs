@@ -31,6 +31,7 @@ run "pass_apply" {{
   {nested}
 }}
 run "pass_update" {{
+  providers = {{}}
   variables {{ name = "two" }}
   {kept}
 }}"#

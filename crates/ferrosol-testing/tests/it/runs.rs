@@ -115,6 +115,32 @@ run "error_nothing_to_apply" {
 }
 
 #[test]
+fn a_check_fails_if_its_data_source_does() {
+    let never = holds("data.cloud_thing.d.id == \"x\"");
+    assert_named_statuses(&format!(
+        r#"check "c" {{
+  data "cloud_thing" "d" {{}}
+  {never}
+}}
+-- a.tftest.hcl
+run "pass_planned" {{
+  command         = plan
+  expect_failures = [check.c]
+}}
+run "pass_applied" {{ expect_failures = [check.c] }}
+run "error_unexpected" {{}}"#
+    ));
+}
+
+#[test]
+fn a_mistake_in_a_message_does_not_wait_for_a_failure() {
+    let mistaken = holds("var.v == {}").replace("No.", "${var.v.absent}");
+    assert_named_statuses(&format!(
+        "variable \"v\" {{ default = {{}} }}\n-- a.tftest.hcl\nrun \"error\" {{\n{mistaken}\n}}"
+    ));
+}
+
+#[test]
 fn states_are_shared_by_key_and_destroyed_in_reverse() {
     let (same, other) = (holds("output.id == run.pass_main.id"), holds("output.id != run.pass_main.id"));
     let destroyed = assert_named_statuses(&format!(
@@ -135,9 +161,33 @@ run "pass_keyed" {{
 }}
 run "pass_again" {{
   {same}
+}}
+run "pass_respelled" {{
+  module {{ source = "./other/../setup/" }}
 }}"#
     ));
-    assert_eq!(destroyed, ["pass_again", "pass_keyed", "pass_setup"]);
+    assert_eq!(destroyed, ["pass_respelled", "pass_again", "pass_keyed"]);
+}
+
+#[test]
+fn assertions_see_a_refresh_the_plans_time_and_typed_variables() {
+    let (kept, time) = (holds("terraform_data.a.output == \"a\""), holds("output.time == plantimestamp()"));
+    assert_named_statuses(&format!(
+        r#"variable "listed" {{ type = list(string) }}
+variable "v" {{}}
+resource "terraform_data" "a" {{ input = var.v }}
+output "time" {{ value = plantimestamp() }}
+-- a.tftest.hcl
+run "pass_made" {{
+  variables {{ v = var.listed[0] }}
+  {time}
+}}
+run "pass_refreshed" {{
+  variables {{ v = "b" }}
+  plan_options {{ mode = refresh-only }}
+  {kept}
+}}"#
+    ));
 }
 
 #[test]
@@ -173,4 +223,32 @@ run "r" {
     assert!(xml.contains(r#"<testsuite name="a.tftest.hcl" tests="1" skipped="0" failures="1" errors="0">"#), "{xml}");
     assert!(xml.contains("&lt;a&gt; &amp; \u{fffd}"), "{xml}");
     assert!(!format!("{xml}{report:?}").contains("hunter2"));
+}
+
+#[test]
+fn messages_about_a_test_file_keep_secrets() {
+    let (report, _) = test(
+        r#"variable "s" { sensitive = true }
+variable "n" { default = 1 }
+resource "cloud_thing" "a" {}
+-- terraform.tfvars
+s = "hunter2"
+-- a.tftest.hcl
+provider "cloud" { token = lower("HUNTER3") }
+run "warned" { command = plan }
+run "misread" {
+  variables { n = tonumber(var.s) }
+}"#,
+    );
+    let said: Vec<_> = report.files[0].runs.iter().map(|run| run.diagnostics.to_string()).collect();
+    assert!(said[0].contains("Weak token") && said[1].contains("tonumber"), "{said:?}");
+    assert!(!format!("{said:?}{report:?}").contains("hunter"), "{report:?}");
+}
+
+#[test]
+fn the_first_example_of_the_manual_passes() {
+    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/testing.md")).unwrap();
+    let blocks: Vec<_> = page.split("```hcl\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    let (report, _) = test(&format!("{}\n-- tests/greeting.tftest.hcl\n{}", blocks[0], blocks[1]));
+    assert_eq!((report.count(Status::Pass), report.status()), (1, Status::Pass));
 }
