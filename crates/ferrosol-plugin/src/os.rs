@@ -42,9 +42,14 @@ static SPAWNER: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
     sender
 });
 
-/// Starts a child that ignores Ctrl-C from its first instruction and, on Linux, dies with this process.
+/// Starts a child that ignores Ctrl-C and a hang-up from its first instruction and, on Linux, dies with this process.
 pub async fn spawn(mut command: Command) -> io::Result<Child> {
     tie_to_this_process(&mut command);
+    // `timeout` and CI runners send SIGTERM to a whole process group, which would end a provider in the middle of a
+    // create. But only in the terminal's group can a credential helper prompt, and only Linux ends an orphan.
+    if cfg!(target_os = "linux") && std::fs::File::open("/dev/tty").is_err() {
+        command.process_group(0);
+    }
     command.kill_on_drop(true);
     let (reply, child) = oneshot::channel();
     let _ = SPAWNER.send((command, Handle::current(), reply));
@@ -57,8 +62,8 @@ fn tie_to_this_process(command: &mut Command) {
     // SAFETY: the closure allocates nothing and makes only async-signal-safe system calls.
     unsafe {
         command.pre_exec(move || {
-            // The child stays in the terminal's process group, so that a credential helper can prompt.
             libc::signal(libc::SIGINT, libc::SIG_IGN);
+            libc::signal(libc::SIGHUP, libc::SIG_IGN);
             #[cfg(target_os = "linux")]
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
             // The parent may have died before the request above.

@@ -110,13 +110,15 @@ impl Tail {
         if self.phase != Phase::Crashing && opens_crash_report(line) {
             *self = Self { lines: VecDeque::new(), phase: Phase::Crashing };
         }
+        let line = excerpt(line);
         match self.phase {
+            _ if self.lines.back() == Some(&line) => return,
             Phase::Starting if self.lines.len() == KEPT_LINES => drop(self.lines.pop_front()),
             Phase::Crashing if self.lines.len() == KEPT_CRASH_LINES => return,
             Phase::Serving => return,
             Phase::Starting | Phase::Crashing => {}
         }
-        self.lines.push_back(excerpt(line));
+        self.lines.push_back(line);
     }
 
     fn end_crash(&mut self) {
@@ -135,7 +137,10 @@ fn opens_crash_report(line: &str) -> bool {
 
 /// The start of a line, safe to show on a terminal.
 pub fn excerpt(line: &str) -> String {
-    line.chars().take(KEPT_LINE_CHARS).map(|c| if c.is_control() && c != '\t' { '\u{fffd}' } else { c }).collect()
+    if line.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+        return "(not text)".to_owned();
+    }
+    line.chars().take(KEPT_LINE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 /// The level in a line such as `2026/01/02 03:04:05 [WARN] text`.
@@ -174,6 +179,7 @@ mod tests {
         for (text, expected) in [
             ("{\"@message\":\"hunter2\"}\n2026/01/02 03:04:05 [DEBUG] hunter2\nno such flag\n", "\n  no such flag"),
             ("chatter\npanic: nil map\n\ngoroutine 1 [running]:", "\n  panic: nil map\n  goroutine 1 [running]:"),
+            ("\0a\n\0b\n", "\n  (not text)"),
             (&long, "\n  library missing"),
         ] {
             let output = Output::new("p");
@@ -187,7 +193,7 @@ mod tests {
         let request = "2026/01/02 03:04:05 [DEBUG] Request:\nAuthorization: hunter2\n";
         for (text, expected) in [
             (request.to_owned(), ""),
-            (format!("{request}panic: \x1b[2Jnil\n{request}"), "\n  panic: \u{fffd}[2Jnil"),
+            (format!("{request}panic: \x1b[2Jnil\n{request}"), "\n  panic:  [2Jnil"),
             (format!("thread 'a' panicked\n{request}fatal error: no memory"), "\n  fatal error: no memory"),
         ] {
             let output = Output::new("p");

@@ -98,12 +98,12 @@ async fn a_cached_schema_needs_no_process_and_a_bad_cache_changes_nothing() {
 }
 
 #[tokio::test]
-async fn a_provider_outlasts_ctrl_c_and_its_death_is_explained() {
+async fn a_provider_outlasts_ctrl_c_and_a_hang_up_and_its_death_is_explained() {
     let folder = tempfile::tempdir().unwrap();
     let provider = Plugin::new(counted(folder.path())).start();
     assert_eq!(configure(&*provider, folder.path()).await, []);
     let pid = &pids(folder.path())[0];
-    assert!(signal("INT", pid));
+    assert!(signal("INT", pid) && signal("HUP", pid));
     assert_eq!(configure(&*provider, folder.path()).await, []);
     assert!(signal("KILL", pid));
     let error = configure(&*provider, folder.path()).await.remove(0);
