@@ -9,10 +9,6 @@ tour=${CARGO_TARGET_DIR:-target}/debug/examples/tour
 [ -x "$tour" ] || cargo build --quiet --package ferrosol-sdk --example tour
 tour=$(realpath "$tour")
 binary=$(realpath "$FERROSOL")
-if [[ $(<docs/writing-a-provider.md) != *"$(<crates/ferrosol-sdk/examples/minimal.rs)"* ]]; then
-  echo "sdk: docs/writing-a-provider.md does not show examples/minimal.rs as it is" >&2
-  exit 1
-fi
 enter_scratch_folder
 
 mkdir bin

@@ -1,4 +1,5 @@
 #![allow(clippy::unwrap_used)]
 
+mod manual;
 mod process;
 mod resources;

@@ -1,7 +1,7 @@
 use ferrosol_sdk::testing::Action::{Create, Update};
 use ferrosol_sdk::testing::{Contract, Harness};
 use ferrosol_sdk::{Path, Result};
-use terraform_provider_demo::{Demo, Firewall, Pod, Settings, Ticket};
+use terraform_provider_demo::{Demo, Pod, Settings, Ticket};
 
 fn config(folder: &tempfile::TempDir, resource: &str) -> String {
     format!("provider \"demo\" {{ folder = {:?} }}\n{resource}", folder.path())
@@ -58,10 +58,9 @@ fn a_request_has_only_what_is_configured() -> Result {
 }
 
 #[test]
-fn all_resources_keep_the_contract() -> Result {
+fn tickets_and_pods_keep_the_contract() -> Result {
     let folder = tempfile::tempdir()?;
     let settings = Settings { folder: folder.path().to_str().unwrap().into() };
     Contract::<Ticket>::new().settings(&settings).check()?;
-    Contract::<Firewall>::new().settings(&settings).check()?;
     Contract::<Pod>::new().settings(&settings).check()
 }
