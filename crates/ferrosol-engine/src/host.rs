@@ -87,6 +87,10 @@ impl Interrupt {
         *self.0.borrow()
     }
 
+    pub(crate) fn error() -> Diagnostic {
+        Diagnostic::error("Interrupted", "The run was stopped before it had finished.")
+    }
+
     /// Waits until it is raised.
     pub async fn raised(&self) {
         // This cannot fail, as `self` keeps the channel open.

@@ -6,10 +6,12 @@
 mod apply;
 mod builtin;
 mod dag;
+mod dialect;
 mod engine;
 mod event;
 mod graph;
 mod host;
+mod import;
 mod inspect;
 mod lifecycle;
 mod limits;
@@ -29,3 +31,4 @@ pub use graph::{Outline, OutlineNode};
 pub use host::{Command, Interrupt, Overrides, ProviderFactory, Recorder, Shell};
 pub use inspect::RootScope;
 pub use plan::{PlanOptions, Planned};
+pub use secrets::Secrets;

@@ -1,26 +1,55 @@
-//! The limit on a value that is stored and printed. One that stays in expressions shares its parts, and may be larger.
+//! The limits on what is stored and printed. A value that stays in expressions shares its parts, and may be larger.
+
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ferrosol_hcl::Diagnostic;
 use ferrosol_value::Value;
 
-const MAX_STORED_ELEMENTS: usize = 2_000_000;
+const MAX_TYPE_PARTS: usize = 50_000_000;
+const ELEMENTS: Measure = Measure { unit: "elements", large: 10_000, each: 2_000_000, in_all: 10_000_000 };
+const BYTES: Measure = Measure { unit: "bytes", large: 1 << 20, each: 128 << 20, in_all: 256 << 20 };
 
-/// Refuses a root output, or the arguments of one object, if writing them out would exhaust the memory.
-pub fn check_storable(value: &Value) -> Result<(), Diagnostic> {
-    // Each element adds to the size, so most values need no count.
-    if value.size() <= MAX_STORED_ELEMENTS as u64 {
-        return Ok(());
-    }
-    let (mut count, mut pending) = (0, vec![value]);
-    while let Some(next) = pending.pop() {
-        count += next.members().len();
-        if count > MAX_STORED_ELEMENTS {
-            let detail = format!("A value that is stored may have at most {MAX_STORED_ELEMENTS} elements in all.");
-            return Err(
-                Diagnostic::error("Value is too large", detail).with_hint("Keep only the parts that are needed.")
-            );
+struct Measure {
+    unit: &'static str,
+    /// Smaller values do not count toward `in_all`: the limit on instances bounds them.
+    large: u64,
+    each: u64,
+    in_all: u64,
+}
+
+/// How much the large values of one walk hold.
+#[derive(Default)]
+pub struct StoredTotals {
+    elements: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl StoredTotals {
+    /// Refuses a root output, or the arguments of one object, if writing them out would exhaust the memory.
+    pub fn admit(&self, value: &Value) -> Result<(), Diagnostic> {
+        if value.ty().part_count() > MAX_TYPE_PARTS {
+            return Err(too_large(format!(
+                "The type of a value that is stored may have at most {MAX_TYPE_PARTS} parts."
+            )));
         }
-        pending.extend(next.members());
+        ELEMENTS.admit(value.element_count() as u64, &self.elements)?;
+        BYTES.admit(value.size(), &self.bytes)
     }
-    Ok(())
+}
+
+impl Measure {
+    fn admit(&self, amount: u64, total: &AtomicU64) -> Result<(), Diagnostic> {
+        let Self { unit, large, each, in_all } = *self;
+        if amount > each {
+            return Err(too_large(format!("A value that is stored may have at most {each} {unit} in all.")));
+        }
+        if amount > large && total.fetch_add(amount, Ordering::Relaxed) + amount > in_all {
+            return Err(too_large(format!("Stored values of over {large} {unit} may have at most {in_all} together.")));
+        }
+        Ok(())
+    }
+}
+
+fn too_large(detail: String) -> Diagnostic {
+    Diagnostic::limit("Value is too large", detail).with_hint("Keep only the parts that are needed.")
 }

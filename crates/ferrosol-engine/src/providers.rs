@@ -11,7 +11,7 @@ use ferrosol_model::state::State;
 use ferrosol_provider::{Provider, ProviderSchema, Schema, SchemaKind};
 use futures_util::future::join_all;
 
-use crate::{BuiltIn, Engine, ProviderFactory};
+use crate::{BuiltIn, Engine, Interrupt, ProviderFactory};
 
 pub struct Providers {
     factory: Arc<dyn ProviderFactory>,
@@ -148,7 +148,16 @@ impl First {
             true => Arc::new(BuiltIn::new(engine.remote_states.clone())),
             false => engine.providers.start(&source)?,
         };
-        match provider.schema().await.into_result() {
+        // Unlike other calls this one changes nothing, so it may be abandoned.
+        let reply = tokio::select! {
+            biased;
+            reply = provider.schema() => reply,
+            () = engine.interrupt.raised() => {
+                provider.close().await;
+                return Err(Interrupt::error().into());
+            }
+        };
+        match reply.into_result() {
             Ok(schema) => {
                 Ok((source, Self { provider, schema, claimed: AtomicBool::new(false), successor: OnceLock::new() }))
             }
@@ -168,11 +177,4 @@ pub fn kind_of(mode: Mode) -> SchemaKind {
         Mode::Data => SchemaKind::DataSource,
         Mode::Ephemeral => SchemaKind::Ephemeral,
     }
-}
-
-/// A provider's diagnostic as one of ours, with no place yet and without the secrets in `values`.
-pub fn translate(said: &ferrosol_provider::Diagnostic, values: &[&ferrosol_value::Value]) -> Diagnostic {
-    let secrets = crate::secrets::Secrets::within(values);
-    let (summary, detail) = (secrets.redact(&said.summary), secrets.redact(&said.detail));
-    if said.is_error() { Diagnostic::error(summary, detail) } else { Diagnostic::warning(summary, detail) }
 }

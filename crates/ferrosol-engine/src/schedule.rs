@@ -10,8 +10,6 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use crate::Interrupt;
-
 /// A step failed, and its diagnostics have been reported.
 #[derive(Clone, Copy, Debug)]
 pub struct Failed;
@@ -50,11 +48,17 @@ struct Run<T> {
     times: Vec<OnceLock<(Instant, Instant)>>,
     succeeded: AtomicUsize,
     panicked: AtomicBool,
-    interrupt: Interrupt,
+    is_stopped: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
-/// Runs the `included` tasks, which must include all that they need. A task whose need failed never runs.
-pub async fn run<T: Tasks>(tasks: &Arc<T>, needs: &[Vec<usize>], included: &[bool], interrupt: &Interrupt) -> Report {
+/// Runs the `included` tasks, which must include all that they need. A task whose need failed never runs, and none
+/// starts once the run `is_stopped`.
+pub async fn run<T: Tasks>(
+    tasks: &Arc<T>,
+    needs: &[Vec<usize>],
+    included: &[bool],
+    is_stopped: impl Fn() -> bool + Send + Sync + 'static,
+) -> Report {
     let chosen = || (0..needs.len()).filter(|task| included[*task]);
     let mut dependants = vec![Vec::new(); needs.len()];
     chosen().for_each(|task| needs[task].iter().for_each(|need| dependants[*need].push(task)));
@@ -65,7 +69,7 @@ pub async fn run<T: Tasks>(tasks: &Arc<T>, needs: &[Vec<usize>], included: &[boo
         times: needs.iter().map(|_| OnceLock::new()).collect(),
         succeeded: AtomicUsize::new(0),
         panicked: AtomicBool::new(false),
-        interrupt: interrupt.clone(),
+        is_stopped: Box::new(is_stopped),
     });
 
     // Nothing is ever sent: the channel closes when the last running task drops its sender.
@@ -88,7 +92,7 @@ impl<T: Tasks> Run<T> {
     fn follow(self: Arc<Self>, first: usize, running: mpsc::Sender<()>) -> BoxFuture<'static, ()> {
         Box::pin(async move {
             let mut next = Some(first);
-            while let Some(task) = next.take().filter(|_| !self.interrupt.is_raised()) {
+            while let Some(task) = next.take().filter(|_| !(self.is_stopped)()) {
                 let began = Instant::now();
                 let outcome = AssertUnwindSafe(self.tasks.run(task)).catch_unwind().await;
                 self.times[task].get_or_init(|| (began, Instant::now()));

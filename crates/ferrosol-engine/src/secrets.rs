@@ -1,5 +1,7 @@
 //! Keeps secrets out of what providers say: many quote the value that they refuse.
 
+use ferrosol_change::{Block, sensitive_paths, write_only_paths};
+use ferrosol_hcl::Diagnostic;
 use ferrosol_value::{Value, View};
 
 /// Shorter texts are hidden only where they stand as a whole word, or they would garble the message.
@@ -21,6 +23,21 @@ impl Secrets {
     pub fn redact(&self, message: &str) -> String {
         self.0.iter().fold(message.to_owned(), |message, secret| hide(&message, secret))
     }
+
+    /// A provider's diagnostic as one of ours, with no place yet.
+    pub(crate) fn translate(&self, said: &ferrosol_provider::Diagnostic) -> Diagnostic {
+        let (summary, detail) = (self.redact(&said.summary), self.redact(&said.detail));
+        if said.is_error() { Diagnostic::error(summary, detail) } else { Diagnostic::warning(summary, detail) }
+    }
+}
+
+/// An object that is also marked where its schema says sensitive or write-only. Any other value stays as it is.
+pub fn with_schema_secrets(schema: &Block, value: &Value) -> Value {
+    if !value.ty().conforms_to(schema.implied_type()) {
+        return value.clone();
+    }
+    let plain = value.unmarked_deep();
+    value.with_sensitive_paths(&sensitive_paths(schema, &plain)).with_sensitive_paths(&write_only_paths(schema, &plain))
 }
 
 fn collect(value: &Value, inside_secret: bool, texts: &mut Vec<String>) {

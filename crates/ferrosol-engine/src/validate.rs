@@ -117,7 +117,7 @@ impl Validator {
         let address = &walk.graph.provider_of(node).ok_or(Failed)?.address;
         let provider = walk.ok(walk.providers.unconfigured(&address.source))?;
         let provider = walk.engine.overrides.as_ref().and_then(|it| it.provider(address)).unwrap_or(provider);
-        let instance = walk.ok(Instance::new(walk, node, walk.address_at(place), provider, address.clone()))?;
+        let instance = walk.ok(Instance::new(walk, node, walk.address_at(place), provider.into(), address.clone()))?;
 
         let object = Value::unknown(instance.schema.implied_type().clone());
         let mut errors = self.check_lifecycle(place, resource, instance.schema, &object);

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use ferrosol_change::check_compatible;
+use ferrosol_change::{null_write_only, write_only_paths};
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::decl::When;
 use ferrosol_model::addr::DeposedKey;
-use ferrosol_model::plan::{Action, ResourceChange};
+use ferrosol_model::plan::Action;
 use ferrosol_model::state::{self, Object, Slot, StateUpdate};
-use ferrosol_provider::{Applied, ApplyRequest, Reply};
+use ferrosol_provider::{ApplyRequest, Reply};
 use ferrosol_value::Value;
 use tokio::sync::SemaphorePermit;
 
 use super::Applier;
-use super::order::{Operation, prior_of};
+use super::operation::{Operation, prior_of};
+use super::verify::{check_known, check_result, final_plan};
 use crate::Activity;
-use crate::lifecycle::{Diff, Instance, decode, describe, first_name, marked, value_of};
+use crate::lifecycle::{Diff, Instance, decode, marked, value_of};
 use crate::schedule::{Failed, Outcome};
 use crate::walk::Place;
 
@@ -142,11 +143,13 @@ impl Applier {
             // Only marks differ, or the change has come to nothing.
             return (Some(instance.to_store(instance.for_provider(prior), &paths, None)), Ok(()));
         }
-        let mut request = ApplyRequest::new(instance.type_name(), before.unmarked_deep(), diff.config, diff.planned);
+        let sent = with_write_only(instance, diff.config, config);
+        let mut request = ApplyRequest::new(instance.type_name(), before.unmarked_deep(), sent, diff.planned);
         request.provider_meta.clone_from(&instance.provider_meta);
         let Reply { value: applied, diagnostics } = instance.provider.apply(request).await;
 
-        let mut errors = instance.heard(&diagnostics, &[config, &before, &diff.after]);
+        let result = applied.as_ref().map_or(&before, |applied| &applied.object.value);
+        let mut errors = instance.heard(&diagnostics, &[config, &before, &diff.after, result]);
         let applied = applied.filter(|applied| !applied.object.value.is_null() && applied.object.value.is_known());
         let Some(mut applied) = applied else {
             if errors.is_empty() {
@@ -163,10 +166,19 @@ impl Applier {
             errors.ok(check_result(instance, &diff.after, &applied));
         }
         if conforms {
-            applied.object.value = ferrosol_change::null_write_only(instance.block(), &applied.object.value);
+            applied.object.value = null_write_only(instance.block(), &applied.object.value);
         }
         (conforms.then(|| instance.to_store(applied.object, &paths, None)), self.walk.ok(errors.into_result(())))
     }
+}
+
+/// Puts back the write-only values that `ignore_changes` took out. It replaces them by the stored nulls, and a provider
+/// that got those would blank the secret.
+fn with_write_only(instance: &Instance<'_>, ignoring: Value, written: &Value) -> Value {
+    let written = written.unmarked_deep();
+    write_only_paths(instance.block(), &written).iter().fold(ignoring, |config, path| {
+        written.at(path).and_then(|value| config.replace_at(path, value.clone())).unwrap_or(config)
+    })
 }
 
 /// The objects of an instance whose operation made nothing: a deposed one becomes current again.
@@ -178,82 +190,4 @@ fn unchanged(
         Some((key, old)) => vec![(None, Some(Arc::clone(old))), (Some(key.clone()), None)],
         None => vec![(None, prior)],
     }
-}
-
-fn check_known(instance: &Instance<'_>, config: &Value) -> Result<(), Diagnostic> {
-    let Some((name, _)) = config.as_entries().into_iter().flatten().find(|(_, value)| value.has_unknown()) else {
-        return Ok(());
-    };
-    let detail =
-        format!("The argument {name:?} of {} is still unknown, as what it reads was not applied.", instance.address);
-    let error = Diagnostic::error("Configuration is still unknown", detail).at(instance.declared.map(|it| &it.span));
-    Err(error.with_hint("Plan again, without -target or -exclude."))
-}
-
-/// Plans again now that all is known, and checks that this is what was approved.
-async fn final_plan(
-    instance: &Instance<'_>,
-    saved: &ResourceChange,
-    prior: Option<&Object>,
-    config: &Value,
-) -> Result<Diff, Diagnostics> {
-    check_known(instance, config)?;
-    instance.validate(config).await?;
-    let diff = instance.diff_in_place(prior, config, saved.private.clone()).await?;
-    const SUMMARY: &str = "Provider produced inconsistent final plan";
-    if let Some(path) = diff.replace_paths.first() {
-        let what = format!("An update was approved, but it now wants a replacement because of {:?}.", first_name(path));
-        return Err(instance.provider_fault(SUMMARY, &what).into());
-    }
-    let approved = saved.after.unmarked_deep();
-    let breaches = check_compatible(instance.block(), &approved, &diff.planned.value);
-    if breaches.is_empty() {
-        return Ok(diff);
-    }
-
-    let what = describe(&breaches, &[&saved.after, &diff.after]);
-    // If the provider only repeats its configuration, the fault lies with what the configuration reads.
-    let is_as_configured = |breach: &ferrosol_change::Breach| {
-        let name = first_name(&breach.path);
-        diff.config
-            .get(name)
-            .is_some_and(|configured| !configured.is_null() && Some(configured) == diff.planned.value.get(name))
-    };
-    if !breaches.iter().all(is_as_configured) {
-        return Err(instance.provider_fault(SUMMARY, &what).into());
-    }
-    let detail = format!("The arguments of {} are not those that were approved.\n\n{what}", instance.address);
-    let hint = "Its provider is not at fault: something that these arguments read came out other than planned, most \
-                likely by the fault of that resource's provider. Plan again.";
-    let error = Diagnostic::error("Configuration changed since the plan", detail).with_hint(hint);
-    Err(instance.mentioning_place(error).with_address(&instance.address).into())
-}
-
-fn check_result(instance: &Instance<'_>, planned: &Value, applied: &Applied) -> Result<(), Diagnostic> {
-    let result = &applied.object.value;
-    if let Some((name, _)) = result.as_entries().into_iter().flatten().find(|(_, value)| value.has_unknown()) {
-        let what = format!("The attribute {name:?} is still unknown after apply; it is saved as null.");
-        return Err(instance.provider_fault("Provider returned invalid result object after apply", &what));
-    }
-    if applied.legacy && !tracing::enabled!(tracing::Level::WARN) {
-        return Ok(());
-    }
-    let breaches = check_compatible(instance.block(), &planned.unmarked_deep(), result);
-    match (breaches.is_empty(), applied.legacy) {
-        (true, _) => {}
-        (false, true) => {
-            tracing::warn!(
-                "tolerating a legacy provider's result for {}:\n{}",
-                instance.address,
-                describe(&breaches, &[planned])
-            );
-        }
-        (false, false) => {
-            return Err(instance.provider_fault(
-                "Provider produced inconsistent result after apply",
-                &describe(&breaches, &[planned]),
-            ));
-        }
-    }
-    Ok(())
 }

@@ -3,40 +3,15 @@
 //! Making an object waits for what its block refers to. Removing one goes the other way, by the dependencies that the
 //! state records. Operations meet at joins, so the edges grow with their number and not with its square.
 
-use std::sync::Arc;
-
 use ferrosol_hcl::{Diagnostic, Diagnostics};
-use ferrosol_model::addr::{ConfigResource, DeposedKey, InstanceKey, ModuleInstance};
-use ferrosol_model::plan::{Action, ActionReason, Plan, ResourceChange};
+use ferrosol_model::addr::{ConfigResource, InstanceKey, ModuleInstance};
+use ferrosol_model::plan::{ActionReason, Plan, ResourceChange};
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
+use super::operation::{Operation, Part, operations, prior_of};
 use crate::dag;
 use crate::graph::{Binding, Dependencies, Graph, NodeId, literal_key};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    /// Create, update or read.
-    Make,
-    /// Delete before anything that it is linked with is made.
-    RemoveFirst,
-    /// Delete afterwards: `create_before_destroy`.
-    RemoveLast,
-    Forget,
-}
-
-/// A change, or one half of a replacement.
-#[derive(Debug)]
-pub struct Operation {
-    pub node: NodeId,
-    /// An index into the plan's changes.
-    pub change: usize,
-    pub part: Part,
-    /// For both halves of a replacement that creates first: where the old object waits meanwhile.
-    pub deposal: Option<DeposedKey>,
-    /// Whether the object that it makes is stored with `create_before_destroy`.
-    pub creates_first: bool,
-}
 
 /// The tasks are the graph's nodes, then the operations, then joins.
 pub struct Order {
@@ -88,6 +63,8 @@ impl Order {
         needs.resize(needs.len() + operations.len(), Vec::new());
         let mut builder = Builder { graph, plan, order: Self { operations, needs }, weak: Vec::new() };
         builder.follow_references();
+        builder.follow_siblings();
+        builder.read_checks_last();
         builder.spread_creating_first();
         if builder.order.operations.iter().any(|it| matches!(it.part, Part::RemoveFirst | Part::RemoveLast)) {
             builder.order_within_instances();
@@ -110,57 +87,6 @@ impl Order {
     }
 }
 
-fn operations(graph: &Graph, plan: &Plan) -> Result<Vec<Operation>, Diagnostic> {
-    let mut operations = Vec::new();
-    for (index, change) in plan.changes.iter().enumerate().filter(|(_, change)| change.action != Action::NoOp) {
-        let node = *graph.by_address.get(&change.address.config()).ok_or_else(|| {
-            Diagnostic::error(
-                "Invalid plan",
-                format!("Neither its configuration nor its state has {}.", change.address),
-            )
-        })?;
-        let goes_last =
-            || change.deposed.is_some() || prior_of(plan, change).is_some_and(|it| it.create_before_destroy);
-        let parts: &[Part] = match change.action {
-            Action::DeleteThenCreate => &[Part::RemoveFirst, Part::Make],
-            Action::CreateThenDelete => &[Part::Make, Part::RemoveLast],
-            Action::Delete if goes_last() => &[Part::RemoveLast],
-            Action::Delete => &[Part::RemoveFirst],
-            Action::Forget => &[Part::Forget],
-            _ => &[Part::Make],
-        };
-        let creates_first = graph.asks_to_create_first(node);
-        let deposal = (change.action == Action::CreateThenDelete).then(DeposedKey::random);
-        operations.extend(parts.iter().map(|part| Operation {
-            node,
-            change: index,
-            part: *part,
-            deposal: deposal.clone(),
-            creates_first,
-        }));
-    }
-
-    // What a late removal depends on must outlast it, so its deletion is late too.
-    let late = operations
-        .iter()
-        .filter(|it| it.part == Part::RemoveLast)
-        .filter_map(|it| prior_of(plan, &plan.changes[it.change]));
-    let mut lists = HashSet::default();
-    let late = late.filter(|object| lists.insert(Arc::as_ptr(&object.dependencies)));
-    let outlasting: HashSet<_> =
-        late.flat_map(|it| it.dependencies.iter()).filter_map(|it| graph.by_address.get(it)).collect();
-    for operation in operations.iter_mut().filter(|it| plan.changes[it.change].action == Action::Delete) {
-        if outlasting.contains(&operation.node) {
-            operation.part = Part::RemoveLast;
-        }
-    }
-    Ok(operations)
-}
-
-pub fn prior_of<'a>(plan: &'a Plan, change: &ResourceChange) -> Option<&'a Arc<ferrosol_model::state::Object>> {
-    plan.prior_state.instance(&change.address)?.object(change.deposed.as_ref())
-}
-
 impl<'a> Builder<'a> {
     fn join(&mut self, needs: Vec<usize>) -> usize {
         self.order.needs.push(needs);
@@ -178,10 +104,8 @@ impl<'a> Builder<'a> {
         let named: HashSet<_> = graph.keyed_needs.iter().flatten().map(|(node, key)| (*node, key)).collect();
         let mut made = IndexMap::<NodeId, Vec<usize>>::new();
         let mut made_at = HashMap::<(NodeId, &InstanceKey), Vec<usize>>::default();
-        let (mut edges, mut check_reads, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let mut edges = Vec::new();
         for (task, operation, change) in self.tasks() {
-            if change.reason == Some(ActionReason::ReadBecauseCheckNested) { &mut check_reads } else { &mut others }
-                .push(task);
             if operation.part == Part::Make {
                 edges.push((task, operation.node));
                 made.entry(operation.node).or_default().push(task);
@@ -192,7 +116,6 @@ impl<'a> Builder<'a> {
                 edges.extend(graph.provider_of(operation.node).map(|provider| (task, provider.node)));
             }
         }
-        self.follow_siblings();
         let made: HashMap<_, _> = made.into_iter().map(|(node, tasks)| (node, self.join(tasks))).collect();
         for node in graph.ids() {
             for (&need, &all) in graph.needs[node].iter().filter_map(|need| made.get_key_value(need)) {
@@ -205,10 +128,16 @@ impl<'a> Builder<'a> {
             }
         }
         edges.into_iter().for_each(|(task, need)| self.order.needs[task].push(need));
-        // A check looks at the outcome of the whole apply.
-        if !check_reads.is_empty() {
-            let all = self.join(others);
-            self.weak.extend(check_reads.into_iter().map(|task| (task, all, Strength::BetweenProviders)));
+    }
+
+    /// A check looks at the outcome of the whole apply.
+    fn read_checks_last(&mut self) {
+        let is_for_check = |change: &ResourceChange| change.reason == Some(ActionReason::ReadBecauseCheckNested);
+        let tasks = |wanted| self.tasks().filter(move |(.., it)| is_for_check(it) == wanted).map(|(task, ..)| task);
+        let reads: Vec<_> = tasks(true).collect();
+        if !reads.is_empty() {
+            let others = self.join(tasks(false).collect());
+            self.weak.extend(reads.into_iter().map(|task| (task, others, Strength::BetweenProviders)));
         }
     }
 
@@ -295,6 +224,7 @@ impl<'a> Builder<'a> {
             groups.into_iter().map(|(key, members)| (key, self.gates(members.into_iter()))).collect();
 
         let provider = |node| graph.resources[&node].provider;
+        let configuring: HashSet<_> = graph.providers.iter().flat_map(|it| dependencies.upstream(it.node)).collect();
         for (cohort, ours) in cohorts.iter().zip(gates) {
             let recorded: HashSet<_> = cohort.recorded.iter().collect();
             for address in cohort.dependencies {
@@ -309,22 +239,17 @@ impl<'a> Builder<'a> {
                         (Part::Make, Part::RemoveFirst) | (Part::RemoveLast, Part::Make) => (ours.start, theirs.done),
                         _ => (theirs.start, ours.done),
                     };
-                    let strength =
-                        if provider(cohort.node) != provider(other) && self.configures_provider(dependencies, other) {
-                            Strength::BetweenProviders
-                        } else if cohort.part != Part::Make && part != Part::Make && recorded.contains(address) {
-                            Strength::Recorded
-                        } else {
-                            Strength::Preferred
-                        };
+                    let strength = if provider(cohort.node) != provider(other) && configuring.contains(&other) {
+                        Strength::BetweenProviders
+                    } else if cohort.part != Part::Make && part != Part::Make && recorded.contains(address) {
+                        Strength::Recorded
+                    } else {
+                        Strength::Preferred
+                    };
                     self.weak.push((task, need, strength));
                 }
             }
         }
-    }
-
-    fn configures_provider(&self, dependencies: &Dependencies, resource: NodeId) -> bool {
-        self.graph.providers.iter().any(|provider| dependencies.upstream(provider.node).any(|it| it == resource))
     }
 
     /// Adds the weak edges, less the weakest of those that lie on each cycle.

@@ -10,11 +10,10 @@ use ferrosol_provider::{self as provider, ApplyRequest, Reply};
 use tokio::sync::SemaphorePermit;
 
 use super::Applier;
-use super::order::{Operation, Part, prior_of};
+use super::operation::{Operation, Part, prior_of};
 use crate::event::Timer;
 use crate::graph::NodeId;
 use crate::lifecycle::{Instance, decode, marked};
-use crate::plan::removed_block;
 use crate::schedule::{Failed, Outcome};
 use crate::walk::{Repeat, Scope};
 use crate::{Activity, Step};
@@ -105,9 +104,9 @@ impl Applier {
     /// The provisioners of a resource's block, or of the `removed` block in its place, with their module.
     fn provisioners_of(&self, node: NodeId) -> (ModuleId, &[Provisioner]) {
         let graph = &self.walk.graph;
-        match (graph.declared(node), removed_block(&graph.config, &graph.resources[&node].address)) {
+        match (graph.declared(node), graph.removed(node)) {
             (Some(resource), _) => (graph.nodes[node].module, &resource.provisioners),
-            (None, Some((module, removed))) => (module, &removed.provisioners),
+            (None, Some((removal, block))) => (removal.module, &block.provisioners),
             (None, None) => (graph.nodes[node].module, &[]),
         }
     }

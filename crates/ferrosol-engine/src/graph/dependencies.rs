@@ -60,7 +60,14 @@ impl Dependencies {
         self.upstream[node].ones().map(|index| self.resources[index])
     }
 
-    /// The same as sorted addresses: what the state records.
+    /// Those of them that it does not also need through another.
+    pub fn direct(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let mut direct = FixedBitSet::clone(&self.upstream[node]);
+        self.upstream(node).for_each(|need| direct.difference_with(&self.upstream[need]));
+        direct.into_ones().map(|index| self.resources[index])
+    }
+
+    /// All of them as sorted addresses: what the state records.
     pub fn addresses(&self, node: NodeId) -> &Arc<[ConfigResource]> {
         self.addresses[node]
             .get_or_init(|| self.upstream(node).map(|need| self.graph.resources[&need].address.clone()).collect())

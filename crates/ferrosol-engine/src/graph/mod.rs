@@ -4,18 +4,20 @@ mod dependencies;
 mod link;
 mod outline;
 mod select;
+mod steps;
 
 use std::sync::Arc;
 
-use ferrosol_eval::Reference;
-use ferrosol_lang::decl::{Declaration, Resource};
+use ferrosol_eval::{Reference, Subject};
+use ferrosol_hcl::Span;
+use ferrosol_lang::decl::{Declaration, ProviderBlock, Removed, Resource};
 use ferrosol_lang::{Config, Module, ModuleId, ROOT};
 use ferrosol_model::addr::{self, AbsResource, ConfigResource, InstanceKey, Mode, ModulePath, ProviderConfig};
 
 pub use self::dependencies::Dependencies;
-pub use self::link::{inner_steps, key_of, literal_key};
 pub use self::outline::{Outline, OutlineNode};
 pub use self::select::Selection;
+pub use self::steps::{inner_steps, key_of, literal_key};
 
 pub type NodeId = usize;
 
@@ -85,8 +87,18 @@ pub struct ResourceNode {
     pub provider: Option<usize>,
     /// An index into [`Graph::stored`].
     pub stored: Option<usize>,
+    pub removed: Option<Removal>,
     /// The root module's `import` blocks that name it.
     pub imports: Vec<usize>,
+}
+
+/// The `removed` block in the place of an undeclared resource.
+#[derive(Clone, Copy, Debug)]
+pub struct Removal {
+    pub module: ModuleId,
+    index: usize,
+    /// Whether the objects are forgotten, rather than destroyed.
+    pub keeps: bool,
 }
 
 pub struct Graph {
@@ -175,6 +187,21 @@ impl Graph {
         Some(&self.providers[self.resources.get(&node)?.provider?])
     }
 
+    pub fn provider_block(&self, provider: &ProviderNode) -> Option<&ProviderBlock> {
+        Some(&self.module(self.nodes[provider.node].module).providers[provider.block?])
+    }
+
+    /// Whether each instance of a declared resource chooses among the instances of its provider configuration.
+    pub fn chooses_provider(&self, node: NodeId) -> bool {
+        let block = self.provider_of(node).and_then(|provider| self.provider_block(provider));
+        self.declared(node).is_some() && block.is_some_and(|block| block.for_each.is_some())
+    }
+
+    pub fn removed(&self, node: NodeId) -> Option<(Removal, &Removed)> {
+        let removal = self.resources.get(&node)?.removed?;
+        Some((removal, &self.module(removal.module).removed[removal.index]))
+    }
+
     pub fn ids(&self) -> std::ops::Range<NodeId> {
         0..self.nodes.len()
     }
@@ -198,6 +225,35 @@ impl Graph {
             Kind::Provider(index) => self.providers[index].address.to_string(),
             Kind::Load(index) => format!("{} (refresh)", self.stored[index].address),
             Kind::Resource(_) | Kind::Orphan(_) | Kind::Generate(_) => self.resources[&id].address.to_string(),
+        }
+    }
+
+    pub fn bind(&self, id: ModuleId, subject: &Subject) -> Binding {
+        let Some(declaration) = self.module(id).declaration(subject) else { return Binding::Other };
+        match (declaration, subject) {
+            (Declaration::Call(call), Subject::ModuleOutput { output, .. }) => {
+                let child = self.config.modules[id].children[call];
+                Binding::Call(child, self.module(child).output(output))
+            }
+            (Declaration::Call(call), _) => Binding::Call(self.config.modules[id].children[call], None),
+            (Declaration::Resource(_), _) => self.node_of(id, declaration).map_or(Binding::Other, Binding::Resource),
+            _ => self.node_of(id, declaration).map_or(Binding::Other, Binding::Value),
+        }
+    }
+
+    pub fn span_of(&self, node: NodeId) -> Option<&Span> {
+        let Node { module: id, kind } = self.nodes[node];
+        let module = self.module(id);
+        match kind {
+            Kind::Expand | Kind::Close => self.config.call_of(id).map(|call| &call.span),
+            Kind::Variable(index) => Some(&module.variables[index].span),
+            Kind::Local(index) => Some(&module.locals[index].span),
+            Kind::Output(index) => Some(&module.outputs[index].span),
+            Kind::Resource(index) => Some(&module.resources[index].span),
+            Kind::Check(index) => Some(&module.checks[index].span),
+            Kind::Provider(index) => self.providers[index].block.map(|block| &module.providers[block].span),
+            Kind::Generate(index) => Some(&module.imports[index].span),
+            Kind::Load(_) | Kind::Orphan(_) => None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The graph as plain data, to be drawn.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use ferrosol_hcl::Diagnostics;
 use ferrosol_model::state::State;
@@ -56,10 +56,7 @@ impl Engine {
         if cycles.is_empty() {
             let dependencies = Dependencies::of(&graph);
             for &node in drawn.iter().filter(|node| graph.declared(**node).is_some()) {
-                let indirect: BTreeSet<_> =
-                    dependencies.upstream(node).flat_map(|it| dependencies.upstream(it)).collect();
-                let direct = dependencies.upstream(node).filter(|need| !indirect.contains(need));
-                resource_edges.extend(direct.filter_map(|need| edge(node, need)));
+                resource_edges.extend(dependencies.direct(node).filter_map(|need| edge(node, need)));
             }
         }
         let edges = drawn.iter().flat_map(|node| graph.needs[*node].iter().filter_map(|need| edge(*node, *need)));

@@ -80,6 +80,11 @@ impl Selection {
         self.doomed.as_ref().is_none_or(|doomed| doomed.contains(address))
     }
 
+    /// Whether an instance is selected for its own sake, and not just because a target needs it.
+    pub fn aims_at(&self, address: &AbsInstance) -> bool {
+        self.targets.is_empty() || names(&self.targets, address)
+    }
+
     pub fn is_partial(&self) -> bool {
         !self.targets.is_empty() || !self.excludes.is_empty()
     }

@@ -4,6 +4,7 @@ mod diff;
 mod read;
 mod stored;
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use ferrosol_change::{Block, Breach, write_only_paths};
@@ -17,8 +18,9 @@ pub use self::diff::{Diff, Replacement};
 pub use self::stored::{decode, marked, value_of};
 use crate::event::Timer;
 use crate::graph::NodeId;
-use crate::providers::{kind_of, translate};
-use crate::walk::{Scope, Walk};
+use crate::providers::kind_of;
+use crate::secrets::{Secrets, with_schema_secrets};
+use crate::walk::{Connection, Scope, Walk};
 use crate::{Activity, Step};
 
 /// One instance, with the provider that serves it.
@@ -30,6 +32,7 @@ pub struct Instance<'a> {
     /// Set while a deposed object is worked on.
     pub deposed: Option<DeposedKey>,
     pub provider: Arc<dyn Provider>,
+    provider_config: Value,
     pub provider_address: ProviderConfig,
     pub provider_schema: &'a ProviderSchema,
     pub schema: &'a Schema,
@@ -43,7 +46,7 @@ impl<'a> Instance<'a> {
         walk: &'a Walk,
         node: NodeId,
         address: AbsInstance,
-        provider: Arc<dyn Provider>,
+        connection: Connection,
         provider_address: ProviderConfig,
     ) -> Result<Self, Diagnostics> {
         let (source, declared) = (&provider_address.source, walk.graph.declared(node));
@@ -55,7 +58,8 @@ impl<'a> Instance<'a> {
             node,
             address,
             deposed: None,
-            provider,
+            provider: connection.provider,
+            provider_config: connection.config,
             provider_address,
             provider_schema,
             schema,
@@ -110,7 +114,7 @@ impl<'a> Instance<'a> {
     pub fn configuration(&self, scope: &Scope<'_>) -> Result<Value, Diagnostics> {
         let Some(declared) = self.declared else { return Ok(self.null()) };
         let config = declared.body.evaluate(self.block(), scope)?;
-        crate::limits::check_storable(&config).map_err(|error| error.at(&declared.span).with_address(&self.address))?;
+        self.walk.stored_totals.admit(&config).map_err(|error| error.at(&declared.span).with_address(&self.address))?;
         if declared.mode == Mode::Ephemeral || !config.has_ephemeral() {
             return Ok(config);
         }
@@ -138,8 +142,9 @@ impl<'a> Instance<'a> {
     /// Reports a provider's warnings and returns its errors, placed in the configuration and rid of the `secrets`.
     pub fn heard(&self, said: &[ferrosol_provider::Diagnostic], secrets: &[&Value]) -> Diagnostics {
         let mut errors = Diagnostics::new();
+        let secrets = LazyCell::new(|| self.secrets(secrets));
         for each in said {
-            let diagnostic = translate(each, secrets).with_address(&self.address);
+            let diagnostic = secrets.translate(each).with_address(&self.address);
             let diagnostic = match (self.declared, &each.path) {
                 (Some(declared), Some(path)) => diagnostic.at(&declared.body.span_of(path)),
                 _ if self.provider_address.source.is_built_in() => self.mentioning_place(diagnostic),
@@ -148,6 +153,12 @@ impl<'a> Instance<'a> {
             if diagnostic.is_error() { errors.push(diagnostic) } else { self.walk.report(diagnostic) }
         }
         errors
+    }
+
+    /// What is secret in some objects of this instance, and in its provider's configuration.
+    pub fn secrets(&self, objects: &[&Value]) -> Secrets {
+        let objects: Vec<_> = objects.iter().map(|object| with_schema_secrets(self.block(), object)).collect();
+        Secrets::within(&objects.iter().chain([&self.provider_config]).collect::<Vec<_>>())
     }
 
     /// The value of a reply that has no errors.

@@ -9,11 +9,11 @@ use ferrosol_model::plan::Importing;
 use ferrosol_model::state::{Attributes, Object};
 use ferrosol_provider as provider;
 use ferrosol_provider::{
-    Deferred, ImportRequest, ImportTarget, MoveRequest, RawState, ReadRequest, Schema, Stored, UpgradeRequest,
+    Deferred, ImportRequest, ImportTarget, MoveRequest, RawState, ReadRequest, Reply, Schema, Stored, UpgradeRequest,
 };
-use ferrosol_value::{Path, Value};
+use ferrosol_value::{Path, Value, json};
 
-use super::Instance;
+use super::{Instance, first_name};
 use crate::Activity;
 
 /// The value of an object that has been upgraded or decoded, without marks.
@@ -88,8 +88,8 @@ impl Instance<'_> {
         {
             *json = stripped;
         }
-        let value =
-            self.accept(self.provider.upgrade_state(UpgradeRequest::new(self.type_name(), stored)).await, &[])?;
+        let reply = self.provider.upgrade_state(UpgradeRequest::new(self.type_name(), stored)).await;
+        let value = self.accept_about(reply, object)?;
         self.check_returned(&value)?;
         if value.is_null() {
             return Err(self.provider_fault("Provider produced invalid object", "The upgraded object is null.").into());
@@ -109,6 +109,21 @@ impl Instance<'_> {
         }
         let stored = self.raw(object.identity_schema_version, identity)?;
         self.accept(self.provider.upgrade_identity(UpgradeRequest::new(self.type_name(), stored)).await, &[]).map(Some)
+    }
+
+    /// The value of a reply about an object that need not fit today's schema, so its secrets are found by name.
+    fn accept_about<T>(&self, reply: Reply<T>, stored: &Object) -> Result<T, Diagnostics> {
+        let find = || {
+            let value = json::decode_implied(stored.attributes.to_json().ok()?.as_bytes()).ok()?;
+            let is_secret = |name: &str| {
+                let is_marked = stored.sensitive_paths.iter().any(|path| first_name(path) == name);
+                is_marked || self.block().attributes().get(name).is_some_and(|it| it.sensitive)
+            };
+            let secrets = value.as_entries()?.iter().filter(|(name, _)| is_secret(name));
+            Some(Value::tuple(secrets.map(|(_, value)| value.clone())).sensitive())
+        };
+        let secrets = (!reply.diagnostics.is_empty()).then(find).flatten();
+        self.accept(reply, &Vec::from_iter(&secrets))
     }
 
     fn check_not_newer(&self, stored: u64, current: u64) -> Result<(), Diagnostic> {
@@ -148,8 +163,7 @@ impl Instance<'_> {
         let identity = object.identity.as_ref().map(|identity| self.raw(object.identity_schema_version, identity));
         request.source_identity = identity.transpose()?;
         // No line of the new block is at fault.
-        let unplaced = self.unplaced();
-        let moved = unplaced.accept(self.provider.move_state(request).await, &[])?;
+        let moved = self.unplaced().accept_about(self.provider.move_state(request).await, object)?;
         self.check_returned(&moved.value)?;
         if moved.value.is_null() {
             return Err(self.provider_fault("Provider produced invalid object", "The moved object is null.").into());
@@ -198,7 +212,7 @@ impl Instance<'_> {
         let (target, id) = match importing {
             Importing::Id(id) => (ImportTarget::Id(id.clone()), Value::string(id.as_str())),
             Importing::SensitiveId(id) => (ImportTarget::Id(id.clone()), Value::string(id.as_str()).sensitive()),
-            Importing::Identity(identity) => (ImportTarget::Identity(identity.clone()), Value::NULL),
+            Importing::Identity(identity) => (ImportTarget::Identity(identity.unmarked_deep()), identity.clone()),
         };
         let mut request = ImportRequest::new(self.type_name(), target);
         request.deferral_allowed = self.walk.allows_deferral;

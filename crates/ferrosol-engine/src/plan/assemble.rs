@@ -11,7 +11,6 @@ use ferrosol_model::state::{InstanceState, Object, Output, ResourceState, State}
 use ferrosol_value::Value;
 use foldhash::HashSet;
 
-use super::managed::identity_of;
 use super::{Entry, Planner};
 use crate::graph::{Kind, NodeId, Selection};
 use crate::lifecycle::{marked, value_of};
@@ -111,10 +110,7 @@ impl Planner {
                 let now =
                     after.as_ref().map_or_else(|| Value::null(schema.implied_type().clone()), |it| marked(schema, it));
                 let entry = Entry::new(loaded.address.clone(), loaded.provider.clone());
-                let mut change = self.change(&entry, action, marked(schema, before), now);
-                (change.before_identity, change.after_identity) =
-                    (identity_of(Some(before)), identity_of(after.as_deref()));
-                drift.push(change);
+                drift.push(self.change(&entry, action, marked(schema, before), now));
             }
         }
         drift.sort_by(|one, other| one.address.cmp(&other.address));
@@ -237,10 +233,11 @@ fn has_effect(plan: &Plan, selection: &Selection) -> bool {
             change.action != Action::NoOp && stored(previous) != stored(prior)
         };
         let is_relabelled = |(address, now): (&AbsResource, &ResourceState)| {
-            let goes_last = |objects: &InstanceState| objects.current.as_ref().map(|it| it.create_before_destroy);
+            let labels =
+                |it: &InstanceState| (it.objects().count(), it.current.as_ref().map(|it| it.create_before_destroy));
             previous.resources.get(address).is_some_and(|before| {
                 before.provider != now.provider
-                    || !before.instances.values().map(goes_last).eq(now.instances.values().map(goes_last))
+                    || !before.instances.values().map(labels).eq(now.instances.values().map(labels))
             })
         };
         return plan.drift.iter().any(|change| change.action != Action::NoOp)

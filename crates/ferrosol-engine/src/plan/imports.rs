@@ -13,7 +13,7 @@ use super::{Entry, Planner};
 use crate::graph::NodeId;
 use crate::lifecycle::{marked, mentioning, value_of};
 use crate::schedule::Outcome;
-use crate::walk::undeclared_target;
+use crate::walk::{Unresolved, undeclared_target};
 
 /// What to import, by its target.
 type Imports<'a> = BTreeMap<AbsInstance, (Importing, &'a Import)>;
@@ -51,12 +51,8 @@ impl Planner {
             }
             items.push((node, address, importing));
         }
-        Ok(self
-            .each(
-                items,
-                |this, (node, address, importing)| async move { this.generate(node, address, importing).await },
-            )
-            .await)
+        let generate = |this: Arc<Self>, (node, address, it)| async move { this.generate(node, address, it).await };
+        Ok(self.each(items, generate).await)
     }
 
     async fn generate(&self, node: NodeId, address: AbsInstance, importing: Importing) -> Result<Entry, Diagnostics> {
@@ -93,12 +89,11 @@ impl Planner {
     fn expand_imports(&self, node: NodeId) -> Result<Imports<'_>, Diagnostics> {
         let (mut imports, mut errors) = (Imports::new(), Diagnostics::new());
         for block in self.walk.import_blocks(node) {
-            // Under deferral, what is unknown is imported in a later round.
-            let expanded = self.walk.expand_import(node, block);
-            if expanded.as_ref().is_err_and(|errors| errors.is_empty()) {
-                self.defer(node);
-            }
-            for (address, importing) in errors.ok(expanded).into_iter().flatten() {
+            let expanded = self.walk.expand_import(node, block).map_err(|unresolved| match unresolved {
+                Unresolved::Unknown => self.defer(node),
+                Unresolved::Invalid(problems) => errors.extend(problems),
+            });
+            for (address, importing) in expanded.into_iter().flatten() {
                 if let Some((_, first)) = imports.insert(address.clone(), (importing, block)) {
                     let detail =
                         format!("{address} is also the target at {}:{}.", first.span.file(), first.span.line());

@@ -1,9 +1,10 @@
-//! Upgrading and refreshing stored objects. It needs only their provider, so it does not wait for the configuration.
+//! Upgrading and refreshing stored objects. It needs only their provider, so it waits for the resource's block only if
+//! that chooses among several instances of the provider.
 
 use std::sync::Arc;
 
 use ferrosol_hcl::Diagnostics;
-use ferrosol_model::addr::{AbsInstance, ProviderConfig};
+use ferrosol_model::addr::{AbsInstance, InstanceKey, ProviderConfig};
 use ferrosol_model::state::InstanceState;
 use ferrosol_provider::Deferred;
 
@@ -69,13 +70,20 @@ impl Planner {
         Ok(())
     }
 
+    /// The instance of its provider that a stored object is to use: the one that its block names, if it is still
+    /// declared. A key that cannot be evaluated is reported when the instance is planned.
+    fn provider_key(&self, node: NodeId, address: &AbsInstance, stored: &InstanceState) -> InstanceKey {
+        let place = self.walk.graph.chooses_provider(node).then(|| self.walk.place_of(node, address)).flatten();
+        place.and_then(|place| self.walk.provider_key(place).ok()).unwrap_or_else(|| stored.provider_key.clone())
+    }
+
     async fn load_instance(
         &self,
         node: NodeId,
         address: AbsInstance,
         stored: InstanceState,
     ) -> Result<Loaded, Diagnostics> {
-        let mut instance = self.walk.instance(node, address.clone(), stored.provider_key.clone())?;
+        let mut instance = self.walk.instance(node, address.clone(), self.provider_key(node, &address, &stored))?;
         let of_another_type = self.setting.moves.origin(&address).filter(|(from, source)| {
             let ours = &instance.provider_address.source;
             let is_same_provider = (&source.namespace, &source.type_name) == (&ours.namespace, &ours.type_name);

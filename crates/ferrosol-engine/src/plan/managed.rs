@@ -174,7 +174,7 @@ impl Planner {
 /// An import as the plan shows it: an identity is completed by that of the object that was found.
 pub fn as_found(importing: Importing, object: Option<&Object>) -> Importing {
     match (importing, identity_of(object)) {
-        (Importing::Identity(_), Some(identity)) => Importing::Identity(identity),
+        (Importing::Identity(written), found) => Importing::Identity(found.unwrap_or_else(|| written.unmarked_deep())),
         (importing, _) => importing,
     }
 }

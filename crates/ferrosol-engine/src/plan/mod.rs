@@ -25,7 +25,6 @@ use ferrosol_model::state::State;
 use self::moves::Moves;
 pub use self::planner::{Entry, Planner};
 use self::planner::{Reading, Setting};
-pub use self::removal::removed_block;
 use crate::graph::{Dependencies, Selection};
 use crate::providers::Providers;
 use crate::validate::validate;
@@ -95,14 +94,16 @@ impl Engine {
         let setting = Arc::new(Setting { options, graph, dependencies, selection, state, moves, timestamp });
         loop {
             let planner = Planner::run(self, &setting, &providers, reading).await;
-            match planner.further_reading() {
-                Some(further) => reading = further,
-                None => {
-                    let plan = planner.finish(diagnostics);
-                    providers.close().await;
-                    return Ok((plan, RootScope(Arc::clone(&planner.walk))));
-                }
+            if planner.walk.is_halted() {
+                providers.close().await;
+                return Err(planner.walk.take_diagnostics());
             }
+            let Some(further) = planner.further_reading() else {
+                let plan = planner.finish(diagnostics);
+                providers.close().await;
+                return Ok((plan, RootScope(Arc::clone(&planner.walk))));
+            };
+            reading = further;
             providers.close().await;
             providers = Providers::start(self, setting.state.providers()).await?;
         }

@@ -232,7 +232,12 @@ impl Planner {
             walk.expand_resource(node)?;
             walk.expect_resource_checks(node);
         }
-        match (walk.graph.resources[&node].address.resource.mode, walk.graph.nodes[node].kind) {
+        let resource = &walk.graph.resources[&node];
+        let mode = resource.address.resource.mode;
+        if let Some(stored) = resource.stored.filter(|_| mode == Mode::Managed && walk.graph.chooses_provider(node)) {
+            self.load(stored).await?;
+        }
+        match (mode, walk.graph.nodes[node].kind) {
             (Mode::Data, _) => outcomes.extend(self.plan_data(node).await),
             (_, Kind::Generate(_)) => outcomes.extend(self.plan_generated(node).await?),
             _ => {
@@ -243,6 +248,7 @@ impl Planner {
         let failed = outcomes.iter().any(Result::is_err);
         let entries = self.entries[node].get_or_init(|| outcomes.into_iter().flatten().collect());
         self.deferred[node].fetch_or(entries.iter().any(|entry| entry.deferral.is_some()), Ordering::AcqRel);
+        self.warn_of_skipped_protection(entries);
         if failed { Err(Failed) } else { walk.ok(self.check_prevent_destroy(node, entries)) }
     }
 }
@@ -256,6 +262,7 @@ impl Tasks for Planner {
         }
         match (graph.nodes[node].kind, graph.declared(node)) {
             (Kind::Provider(index), _) => walk.configure_provider(index).await,
+            (Kind::Load(index), _) if graph.chooses_provider(graph.stored[index].node) => Ok(()),
             (Kind::Load(index), _) => Box::pin(self.load(index)).await,
             (_, Some(resource)) if resource.mode == Mode::Ephemeral => Box::pin(walk.open_ephemeral(node)).await,
             (Kind::Resource(_) | Kind::Orphan(_) | Kind::Generate(_), _) => Box::pin(self.resource(node)).await,

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::decl::{Removed, Repetition};
-use ferrosol_lang::{Config, ModuleId, ROOT};
-use ferrosol_model::addr::{AbsInstance, ConfigResource, InstanceKey};
+use ferrosol_model::addr::{AbsInstance, InstanceKey};
 use ferrosol_model::plan::{Action, ActionReason, DeferralReason, PlanMode};
 use ferrosol_model::state::{Object, Slot};
 use ferrosol_value::Value;
@@ -18,28 +17,10 @@ use crate::lifecycle::{marked, value_of};
 use crate::schedule::Outcome;
 use crate::walk::Shape;
 
-/// The `removed` block that covers a resource, with the module that holds it.
-/// One that keeps the objects wins, and otherwise the most specific.
-pub fn removed_block<'a>(config: &'a Config, resource: &ConfigResource) -> Option<(ModuleId, &'a Removed)> {
-    let names = resource.module.names();
-    let holders = (0..=names.len()).filter_map(|depth| Some((depth, config.descend(ROOT, &names[..depth])?)));
-    let blocks =
-        holders.flat_map(|(depth, id)| config.modules[id].module.removed.iter().map(move |block| (depth, id, block)));
-    let covering = blocks.filter(|(depth, _, block)| {
-        block.from.contains_config(&resource.resource.in_module(names[*depth..].iter().cloned().collect()))
-    });
-    let specific = covering.max_by_key(|(depth, _, block)| {
-        (!block.destroy, block.from.resource().is_some(), depth + block.from.module().steps().len())
-    });
-    specific.map(|(_, id, block)| (id, block))
-}
-
 impl Planner {
     /// The `removed` block that keeps an undeclared resource's objects from being destroyed.
     fn keeping_block(&self, node: NodeId) -> Option<&Removed> {
-        let graph = &self.walk.graph;
-        let orphan = graph.resources.get(&node).filter(|_| graph.declared(node).is_none())?;
-        removed_block(&graph.config, &orphan.address).map(|(_, block)| block).filter(|block| !block.destroy)
+        self.walk.graph.removed(node).filter(|(removal, _)| removal.keeps).map(|(_, block)| block)
     }
 
     pub(super) fn forgets(&self, node: NodeId) -> bool {
@@ -54,27 +35,12 @@ impl Planner {
         let selection = &self.setting.selection;
         for (index, loaded) in self.loaded(node).iter().enumerate().filter(|(_, it)| selection.destroys(&it.address)) {
             let stays = self.mode() == PlanMode::Normal && self.walk.may_be_declared(node, &loaded.address);
-            let going = loaded.prior.objects().filter(|(slot, _)| slot.is_some() || !stays);
+            let drops_deposed = self.mode() == PlanMode::Destroy || selection.aims_at(&loaded.address);
+            let going = loaded.prior.objects().filter(|(slot, _)| if slot.is_some() { drops_deposed } else { !stays });
             items.extend(going.map(|(slot, object)| (node, index, slot.cloned(), Arc::clone(object))));
         }
         if let Some(block) = self.keeping_block(node).filter(|_| !items.is_empty()) {
-            let address = &self.walk.graph.resources[&node].address;
-            self.walk.report(
-                match self.mode() {
-                    PlanMode::Destroy => Diagnostic::warning(
-                        "Objects are destroyed despite their removed block",
-                        format!("A destroy deletes all that the state holds, {address} included."),
-                    )
-                    .with_hint("Run a normal apply first: it drops them from the state and leaves them alone."),
-                    _ => Diagnostic::warning(
-                        "Some objects will no longer be managed",
-                        format!(
-                            "{address} will be dropped from the state. Its objects stay, and can be imported again."
-                        ),
-                    ),
-                }
-                .at(&block.span),
-            );
+            self.walk.report(self.warning_of_kept_objects(node).at(&block.span));
         }
         let planned = self.each(items, |this, (node, index, slot, object)| async move {
             this.plan_removal(node, index, slot, &object).await
@@ -84,9 +50,32 @@ impl Planner {
         entries
     }
 
+    fn warning_of_kept_objects(&self, node: NodeId) -> Diagnostic {
+        let address = &self.walk.graph.resources[&node].address;
+        if self.mode() == PlanMode::Destroy {
+            let detail = format!("A destroy deletes all that the state holds, {address} included.");
+            return Diagnostic::warning("Objects are destroyed despite their removed block", detail)
+                .with_hint("Run a normal apply first: it drops them from the state and leaves them alone.");
+        }
+        let detail = format!("{address} will be dropped from the state. Its objects stay, and can be imported again.");
+        Diagnostic::warning("Some objects will no longer be managed", detail)
+    }
+
+    /// OpenTofu 1.12 notes in the state which objects it must never destroy. The peers' language has no such rule.
+    pub(super) fn warn_of_skipped_protection(&self, entries: &[Entry]) {
+        for change in entries.iter().filter_map(|entry| entry.change.as_ref()).filter(|it| it.action.destroys()) {
+            let stored = self.setting.state.instance(&change.address).and_then(|it| it.object(change.deposed.as_ref()));
+            if stored.is_some_and(|object| object.skip_destroy) {
+                let detail = format!("The plan destroys {}, which the state marks with skip_destroy.", change.address);
+                let hint = "Like Terraform, Ferrosol does not act on that mark. `ferrosol state rm` keeps the object.";
+                self.walk.report(Diagnostic::warning("A protected object is destroyed", detail).with_hint(hint));
+            }
+        }
+    }
+
     /// A deposed object that is already gone is listed, with nothing to do.
     fn vanished_deposed(&self, node: NodeId) -> impl Iterator<Item = Entry> {
-        self.loaded(node).iter().flat_map(move |loaded| {
+        self.loaded(node).iter().filter(|it| self.setting.selection.aims_at(&it.address)).flat_map(move |loaded| {
             let deposed = loaded.previous.objects().filter(|(slot, _)| slot.is_some());
             deposed.filter(|(slot, _)| loaded.prior.object(*slot).is_none()).map(move |(slot, object)| {
                 let entry = Entry::new(loaded.address.clone(), loaded.provider.clone());

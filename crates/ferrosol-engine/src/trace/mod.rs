@@ -3,40 +3,31 @@
 //! After the plan, the expressions that feed a changed argument are evaluated once more, on values that carry marks
 //! of their origins. A plan that only creates and deletes needs no second evaluation.
 
+mod causes;
 mod origins;
+mod parts;
+mod sources;
 mod unknown;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ferrosol_change::identical;
-use ferrosol_hcl::{Diagnostics, Span};
-use ferrosol_lang::ROOT;
-use ferrosol_model::addr::{AbsInstance, Mode};
+use ferrosol_hcl::Diagnostics;
+use ferrosol_model::addr::{AbsInstance, ModuleInstance};
 use ferrosol_model::plan::{Action, ActionReason, Cause, CauseKind, PlanMode, ResourceChange};
 use ferrosol_value::{Marks, Path, Value};
 use foldhash::{HashMap, HashSet};
 
-use self::origins::paired;
+use self::causes::{Causes, cause, condensed};
 pub use self::origins::{Origin, Origins};
+use self::sources::Sources;
 use crate::dag;
 use crate::graph::NodeId;
 use crate::lifecycle::{first_name, value_of};
 use crate::plan::{Entry, Planner};
 use crate::walk::{Place, Walk, lock};
-
-/// The causes of the changes to current objects.
-#[derive(Default)]
-pub struct Causes(HashMap<AbsInstance, Vec<Arc<Cause>>>);
-
-impl Causes {
-    pub fn take(&mut self, change: &ResourceChange) -> Vec<Arc<Cause>> {
-        match change.deposed {
-            Some(_) => vec![Arc::new(cause(CauseKind::Removed, &change.address, None, None))],
-            None => self.0.remove(&change.address).unwrap_or_default(),
-        }
-    }
-}
 
 /// Finds the causes, and adds to each error about an unknown `count` or `for_each` where the unknown came from.
 pub fn trace(planner: &Planner, diagnostics: &mut Diagnostics) -> Causes {
@@ -47,12 +38,13 @@ pub fn trace(planner: &Planner, diagnostics: &mut Diagnostics) -> Causes {
     let included = dag::closure(&graph.needs, roots, |_| true);
     let is_read: HashSet<_> = graph.ids().filter(|node| included[*node]).flat_map(|node| &graph.needs[node]).collect();
 
-    let mut tracer = Tracer { planner, causes: Causes::default() };
+    let (causes, sources, memberships, awaited) = Default::default();
+    let mut tracer = Tracer { planner, causes, sources, memberships, awaited };
     let walk = planner.replay(&included, Some(Origins::default()), |walk, node| {
         for entry in planner.entries(node) {
             if let Some(change) = entry.change.as_ref().filter(|it| it.action != Action::NoOp && it.deposed.is_none()) {
                 let causes = tracer.causes_of(walk, node, entry, change);
-                tracer.causes.0.insert(entry.address.clone(), causes);
+                tracer.causes.set(&entry.address, causes);
             }
         }
         if is_read.contains(&node) {
@@ -63,22 +55,15 @@ pub fn trace(planner: &Planner, diagnostics: &mut Diagnostics) -> Causes {
     tracer.causes
 }
 
-fn cause(kind: CauseKind, address: &AbsInstance, attribute: Option<&str>, at: Option<&Span>) -> Cause {
-    Cause {
-        kind,
-        address: address.clone(),
-        attribute: attribute.map(str::to_owned),
-        file: at.map(|span| span.file().to_owned()),
-        line: at.map(Span::line),
-        inputs: Vec::new(),
-        via: Vec::new(),
-        forces_replacement: false,
-    }
-}
-
 struct Tracer<'a> {
     planner: &'a Planner,
     causes: Causes,
+    /// By the identity of a set of marks, which is kept so that no other gets its address.
+    sources: HashMap<usize, (Marks, Rc<Sources>)>,
+    /// The instances that each resource gains or loses.
+    memberships: HashMap<NodeId, HashMap<&'a ModuleInstance, Vec<&'a AbsInstance>>>,
+    /// The causes of all changes to a resource that a data source waits for.
+    awaited: HashMap<NodeId, Vec<Cause>>,
 }
 
 impl Tracer<'_> {
@@ -93,31 +78,31 @@ impl Tracer<'_> {
     }
 
     /// Gives a resource's instances their planned values, marked where those are new.
-    fn mark_values(&self, walk: &Walk, node: NodeId) {
+    fn mark_values(&mut self, walk: &Walk, node: NodeId) {
         let Some(origins) = &walk.origins else { return };
         for place in walk.places(node) {
             let previous = self.previous(node, &walk.address_at(place));
             walk.set_value_at(place, origins.mark_differences(place, &previous, &self.planner.planned_value(place)));
         }
-        let changing: HashSet<_> = self.membership_changes(node).map(|entry| &entry.address.module).collect();
+        if self.planner.stored(node).is_none() {
+            return;
+        }
+        let changing = self.memberships.entry(node).or_default();
+        for change in self.planner.entries(node).iter().filter_map(|entry| entry.change.as_ref()) {
+            let comes_or_goes = matches!(change.action, Action::Create | Action::Delete) && change.deposed.is_none();
+            if comes_or_goes && !change.address.key.is_none() {
+                changing.entry(&change.address.module).or_default().push(&change.address);
+            }
+        }
         for (frame, instances) in walk.instances(node).unwrap_or_default().iter().enumerate() {
-            if changing.contains(&instances.address.module) && self.planner.stored(node).is_some() {
-                instances
-                    .set_whole(origins.mark(instances.assemble(0..instances.len()), Origin::Membership(node, frame)));
+            if changing.contains_key(&instances.address.module) {
+                let whole = instances.assemble(0..instances.len());
+                instances.set_whole(origins.mark(whole, Origin::Membership(node, frame)));
             }
         }
     }
 
-    fn membership_changes(&self, node: NodeId) -> impl Iterator<Item = &Entry> {
-        let counts = |change: &ResourceChange| {
-            matches!(change.action, Action::Create | Action::Delete)
-                && change.deposed.is_none()
-                && !change.address.key.is_none()
-        };
-        self.planner.entries(node).iter().filter(move |entry| entry.change.as_ref().is_some_and(counts))
-    }
-
-    fn causes_of(&self, walk: &Walk, node: NodeId, entry: &Entry, change: &ResourceChange) -> Vec<Arc<Cause>> {
+    fn causes_of(&mut self, walk: &Walk, node: NodeId, entry: &Entry, change: &ResourceChange) -> Vec<Cause> {
         let block = walk.graph.declared(node).map(|declared| &declared.span);
         let whole = |kind, at| cause(kind, &entry.address, None, at);
         let mut causes = match (change.action, change.reason) {
@@ -128,16 +113,9 @@ impl Tracer<'_> {
             (_, Some(ActionReason::ReplaceBecauseTainted)) => vec![whole(CauseKind::Tainted, None)],
             (_, Some(ActionReason::ReplaceByRequest)) => vec![whole(CauseKind::Requested, None)],
             (_, Some(ActionReason::ReplaceByTriggers)) => {
-                entry.triggers.iter().flat_map(|it| self.passed_on(it)).collect()
+                entry.triggers.iter().flat_map(|it| self.causes.passed_on(it)).collect()
             }
-            (_, Some(ActionReason::ReadBecauseDependencyPending)) => {
-                let awaited = self.planner.setting.dependencies.awaited_by_data(node);
-                awaited
-                    .into_iter()
-                    .flat_map(|it| self.planner.entries(it))
-                    .flat_map(|it| self.passed_on(&it.address))
-                    .collect()
-            }
+            (_, Some(ActionReason::ReadBecauseDependencyPending)) => self.causes_of_waiting(node),
             _ => Vec::new(),
         };
         causes.iter_mut().for_each(|cause| cause.forces_replacement = change.action.is_replace());
@@ -147,27 +125,21 @@ impl Tracer<'_> {
         if causes.is_empty() {
             causes.push(unexplained(walk, node, change));
         }
+        causes
+    }
 
-        // The same cause may arrive by several ways: keep the one that forces replacement, and the shortest.
-        let identity = |cause: &Cause| (cause.address.clone(), cause.attribute.clone(), cause.kind);
-        if causes.len() > 1 {
-            causes.sort_by_cached_key(|cause| (identity(cause), !cause.forces_replacement, cause.via.len()));
-            causes.dedup_by(|one, other| identity(one) == identity(other));
+    /// Why a data source is not read before apply.
+    fn causes_of_waiting(&mut self, node: NodeId) -> Vec<Cause> {
+        let Self { planner, causes, awaited, .. } = self;
+        let mut all = Vec::new();
+        for resource in planner.setting.dependencies.awaited_by_data(node) {
+            let changes = planner.entries(resource).iter().flat_map(|entry| causes.passed_on(&entry.address));
+            all.extend_from_slice(awaited.entry(resource).or_insert_with(|| condensed(changes.collect())));
         }
-        causes.into_iter().map(Arc::new).collect()
+        all
     }
 
-    /// The causes of another instance's change, as they reach what reads it.
-    fn passed_on(&self, address: &AbsInstance) -> impl Iterator<Item = Cause> {
-        let address = address.clone();
-        self.causes.0.get(&address).into_iter().flatten().map(move |cause| {
-            let mut cause = Cause::clone(cause);
-            cause.via.extend((cause.address != address).then(|| address.clone()));
-            cause
-        })
-    }
-
-    fn causes_of_arguments(&self, walk: &Walk, place: Place, entry: &Entry, change: &ResourceChange) -> Vec<Cause> {
+    fn causes_of_arguments(&mut self, walk: &Walk, place: Place, entry: &Entry, change: &ResourceChange) -> Vec<Cause> {
         let (Some(declared), Some(schema), Some(origins)) =
             (walk.graph.declared(place.node), walk.schema_of(place.node), &walk.origins)
         else {
@@ -180,83 +152,41 @@ impl Tracer<'_> {
 
         let mut causes = Vec::new();
         for (name, proposed) in &entry.edited {
-            let first = causes.len();
             let span = declared.body.span_of(&Path::root().attr(Arc::clone(name)));
             let own = |kind| cause(kind, &entry.address, Some(name), Some(&span));
-            let mut parts = Vec::new();
             let traced = traced.as_ref().and_then(|traced| traced.get(name)).unwrap_or(proposed);
-            match change.action {
-                Action::Read => unknown_parts(traced, Marks::none(), &mut parts),
-                _ => differing_parts(
-                    prior.get(name).unwrap_or(&Value::NULL),
-                    proposed,
-                    traced,
-                    Marks::none(),
-                    &mut parts,
-                ),
-            }
-            // The configuration says what it said before: the object is what has changed.
-            if previous.get(name).is_some_and(|previous| identical(previous, proposed)) {
-                causes.push(own(CauseKind::Drift));
-                parts.clear();
-            }
-            let (mut inputs, mut is_edited) = (BTreeSet::new(), false);
-            for marks in parts {
-                let origins = origins.of(&marks);
-                let known = causes.len();
-                causes.extend(origins.iter().flat_map(|origin| self.upstream_causes(origin)));
-                causes.extend(origins.contains(&Origin::Function).then(|| own(CauseKind::Function)));
-                if causes.len() == known {
-                    causes.extend(origins.iter().flat_map(|origin| self.membership_causes(origin)));
-                }
-                if causes.len() == known {
-                    is_edited = true;
-                    inputs.extend(origins.iter().filter_map(|origin| input_name(walk, origin)));
-                }
-            }
-            causes.extend(
-                is_edited.then(|| Cause { inputs: inputs.into_iter().collect(), ..own(CauseKind::Configuration) }),
-            );
-            let forces = change.replace_paths.iter().any(|path| first_name(path) == &**name);
-            causes[first..].iter_mut().for_each(|cause| cause.forces_replacement = forces);
+            let found = if previous.get(name).is_some_and(|previous| identical(previous, proposed)) {
+                // The configuration says what it said before: the object is what has changed.
+                vec![own(CauseKind::Drift)]
+            } else if change.action == Action::Read {
+                self.causes_of_parts(origins, &parts::unknown(traced), own)
+            } else {
+                let parts = parts::differing(prior.get(name).unwrap_or(&Value::NULL), proposed, traced);
+                self.causes_of_parts(origins, &parts, own)
+            };
+            let forces_replacement = change.replace_paths.iter().any(|path| first_name(path) == &**name);
+            causes.extend(found.into_iter().map(|cause| Cause { forces_replacement, ..cause }));
         }
         causes
     }
 
-    fn upstream_causes(&self, origin: &Origin) -> Vec<Cause> {
-        let Origin::Attribute(place, name) = origin else { return Vec::new() };
-        let Some(entry) = self.planner.entry_at(*place) else { return Vec::new() };
-        let differs = |change: &ResourceChange| match change.before.get(name).zip(change.after.get(name)) {
-            Some((before, after)) => !before.eq_unmarked(after),
-            None => true,
-        };
-        let block = self.planner.walk.graph.span_of(place.node);
-        let kind = match &entry.change {
-            Some(change)
-                if change.action == Action::Read && change.reason != Some(ActionReason::ReadBecauseCheckNested) =>
-            {
-                return self.passed_on(&entry.address).collect();
+    /// A part that has read nothing new has been edited, and the chain begins at its `own` argument.
+    fn causes_of_parts(&mut self, origins: &Origins, parts: &[Marks], own: impl Fn(CauseKind) -> Cause) -> Vec<Cause> {
+        let (mut causes, mut inputs, mut is_edited) = (Vec::new(), BTreeSet::new(), false);
+        for marks in parts {
+            let sources = self.sources(origins, marks);
+            if !sources.attributes.is_empty() || sources.is_impure {
+                causes.extend_from_slice(&sources.attributes);
+                causes.extend(sources.is_impure.then(|| own(CauseKind::Function)));
+            } else if !sources.members.is_empty() {
+                causes.extend_from_slice(&sources.members);
+            } else {
+                is_edited = true;
+                inputs.extend(sources.inputs.iter().cloned());
             }
-            _ if entry.address.resource.mode == Mode::Data
-                && self.planner.setting.state.current(&entry.address).is_some() =>
-            {
-                CauseKind::Data
-            }
-            Some(change) if change.action != Action::NoOp && differs(change) => {
-                return self.passed_on(&entry.address).collect();
-            }
-            // What reads a new data source or an imported object has been edited to do so.
-            _ if self.previous(place.node, &entry.address).is_null() => return Vec::new(),
-            _ => CauseKind::Drift,
-        };
-        vec![cause(kind, &entry.address, Some(name), block)]
-    }
-
-    fn membership_causes(&self, origin: &Origin) -> Vec<Cause> {
-        let Origin::Membership(node, frame) = origin else { return Vec::new() };
-        let module = self.planner.walk.instances(*node).and_then(|all| all.get(*frame)).map(|it| &it.address.module);
-        let changes = self.membership_changes(*node).filter(|entry| Some(&entry.address.module) == module);
-        changes.flat_map(|entry| self.passed_on(&entry.address)).collect()
+        }
+        causes.extend(is_edited.then(|| Cause { inputs: Vec::from_iter(inputs), ..own(CauseKind::Configuration) }));
+        causes
     }
 }
 
@@ -273,41 +203,4 @@ fn unexplained(walk: &Walk, node: NodeId, change: &ResourceChange) -> Cause {
     let span = declared.map(|it| path.map_or_else(|| it.span.clone(), |path| it.body.span_of(path)));
     let cause = cause(kind, &change.address, path.map(first_name), span.as_ref());
     Cause { forces_replacement: change.action.is_replace(), ..cause }
-}
-
-fn input_name(walk: &Walk, origin: &Origin) -> Option<String> {
-    let Origin::Input(index) = origin else { return None };
-    Some(format!("var.{}", walk.graph.module(ROOT).variables[*index].name))
-}
-
-/// For each part in which `proposed` differs from `prior`, the marks that `traced` has on it and around it.
-fn differing_parts(prior: &Value, proposed: &Value, traced: &Value, around: Marks, parts: &mut Vec<Marks>) {
-    if identical(prior, proposed) {
-        return;
-    }
-    let around = around.union(traced.marks());
-    if let Some(pairs) = paired(prior, proposed).filter(|_| paired(proposed, traced).is_some()) {
-        for ((prior, proposed), traced) in pairs.zip(traced.members()) {
-            differing_parts(prior, proposed, traced, around.clone(), parts);
-        }
-    } else if let (Some(before), Some(now)) = (prior.as_entries(), proposed.as_entries()) {
-        for (key, proposed) in now {
-            let traced = traced.get(key).unwrap_or(proposed);
-            differing_parts(before.get(key).unwrap_or(&Value::NULL), proposed, traced, around.clone(), parts);
-        }
-        parts.extend(before.keys().iter().any(|key| now.get(key).is_none()).then_some(around));
-    } else {
-        parts.push(around.union(&traced.deep_marks()));
-    }
-}
-
-/// For each unknown part, the marks on it and around it.
-fn unknown_parts(traced: &Value, around: Marks, parts: &mut Vec<Marks>) {
-    let around = around.union(traced.marks());
-    if traced.is_unknown() {
-        return parts.push(around);
-    }
-    for member in traced.members().iter().filter(|member| member.has_unknown()) {
-        unknown_parts(member, around.clone(), parts);
-    }
 }

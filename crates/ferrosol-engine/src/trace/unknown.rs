@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use ferrosol_hcl::{Diagnostics, Span};
-use ferrosol_value::Marks;
 
-use super::{Origin, unknown_parts};
+use super::{Origin, parts};
 use crate::graph::{Kind, NodeId};
 use crate::plan::Planner;
 use crate::walk::Walk;
@@ -38,10 +37,8 @@ fn origins_of(walk: &Walk, node: NodeId, frame: usize) -> Vec<Origin> {
             (_, Some((parent, _)), Some(call)) => (parent, &call.repetition),
             _ => return Vec::new(),
         };
-    let mut parts = Vec::new();
-    if let Some(value) = repetition.expr().and_then(|expr| expr.evaluate(&walk.scope(module, frame)).ok()) {
-        unknown_parts(&value, Marks::none(), &mut parts);
-    }
+    let value = repetition.expr().and_then(|expr| expr.evaluate(&walk.scope(module, frame)).ok());
+    let parts = value.as_ref().map(parts::unknown).unwrap_or_default();
     walk.origins.iter().flat_map(|origins| parts.iter().flat_map(|marks| origins.of(marks))).collect()
 }
 

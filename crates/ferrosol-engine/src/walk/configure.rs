@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
-use ferrosol_lang::decl::ProviderBlock;
 use ferrosol_model::addr::{AbsInstance, InstanceKey};
 use ferrosol_model::state::TERRAFORM_VERSION;
 use ferrosol_provider::{ConfigureRequest, Provider, Schema, ValidateProviderRequest};
@@ -14,17 +13,27 @@ use futures_util::future::join_all;
 use super::{Place, Repeat, Scope, Walk, all, for_each};
 use crate::graph::{NodeId, ProviderNode};
 use crate::lifecycle::Instance;
-use crate::providers::{kind_of, translate};
-use crate::schedule::Outcome;
+use crate::providers::kind_of;
+use crate::schedule::{Failed, Outcome};
+use crate::secrets::{Secrets, with_schema_secrets};
 
 /// The instances of one provider configuration: one with no key, unless it has `for_each`.
-pub type Configured = BTreeMap<InstanceKey, Arc<dyn Provider>>;
+pub type Configured = BTreeMap<InstanceKey, Connection>;
+
+/// A provider, with the configuration that it was given: any of its messages may quote a credential from there.
+#[derive(Clone)]
+pub struct Connection {
+    pub provider: Arc<dyn Provider>,
+    pub config: Value,
+}
+
+impl From<Arc<dyn Provider>> for Connection {
+    fn from(provider: Arc<dyn Provider>) -> Self {
+        Self { provider, config: Value::NULL }
+    }
+}
 
 impl Walk {
-    fn block_of(&self, provider: &ProviderNode) -> Option<&ProviderBlock> {
-        Some(&self.graph.module(self.graph.nodes[provider.node].module).providers[provider.block?])
-    }
-
     fn provider_scope(&self, provider: &ProviderNode) -> Scope<'_> {
         self.scope(self.graph.nodes[provider.node].module, 0).unplanned()
     }
@@ -36,7 +45,7 @@ impl Walk {
     /// Has the provider check its block as far as that is known. An empty block may be completed by the environment.
     pub async fn validate_provider(&self, index: usize) -> Outcome {
         let node = &self.graph.providers[index];
-        if self.block_of(node).is_none_or(|block| block.is_empty) || self.overriding(node).is_some() {
+        if self.graph.provider_block(node).is_none_or(|block| block.is_empty) || self.overriding(node).is_some() {
             return Ok(());
         }
         let config = self.ok(self.provider_config(node, &Repeat::UNKNOWN))?;
@@ -47,7 +56,7 @@ impl Walk {
 
     pub async fn configure_provider(&self, index: usize) -> Outcome {
         let node = &self.graph.providers[index];
-        let repeats = match self.block_of(node).and_then(|block| block.for_each.as_ref()) {
+        let repeats = match self.graph.provider_block(node).and_then(|block| block.for_each.as_ref()) {
             None => vec![Repeat::at(InstanceKey::None)],
             Some(expr) => {
                 let value = self.ok(expr.evaluate(&self.provider_scope(node)))?;
@@ -63,9 +72,9 @@ impl Walk {
         Ok(())
     }
 
-    async fn configure_instance(&self, node: &ProviderNode, repeat: &Repeat) -> Outcome<Arc<dyn Provider>> {
+    async fn configure_instance(&self, node: &ProviderNode, repeat: &Repeat) -> Outcome<Connection> {
         if let Some(provider) = self.overriding(node) {
-            return Ok(provider);
+            return Ok(provider.into());
         }
         let config = self.ok(self.provider_config(node, repeat))?;
         let provider = self.ok(self.providers.claim(&node.address.source))?;
@@ -74,13 +83,14 @@ impl Walk {
         let mut request = ConfigureRequest::new(TERRAFORM_VERSION, config.unmarked_deep());
         request.deferral_allowed = self.allows_deferral;
         self.heard_from_provider(node, &config, provider.configure(request).await)?;
-        Ok(provider)
+        Ok(Connection { provider, config })
     }
 
     fn provider_config(&self, node: &ProviderNode, repeat: &Repeat) -> Result<Value, Diagnostics> {
         let schema = &self.providers.schema(&node.address.source)?.provider.block;
-        if let Some(block) = self.block_of(node) {
-            return block.body.evaluate(schema, &Scope { repeat, ..self.provider_scope(node) });
+        if let Some(block) = self.graph.provider_block(node) {
+            let config = block.body.evaluate(schema, &Scope { repeat, ..self.provider_scope(node) })?;
+            return Ok(with_schema_secrets(schema, &config));
         }
         let attributes = schema.attributes().iter().filter(|(_, it)| it.required).map(|(name, _)| name);
         let blocks = schema.blocks().iter().filter(|(_, it)| it.min_items > 0).map(|(name, _)| name);
@@ -102,11 +112,11 @@ impl Walk {
     ) -> Outcome {
         let failed = said.iter().any(ferrosol_provider::Diagnostic::is_error);
         for each in &said {
-            let block = self.block_of(node);
+            let block = self.graph.provider_block(node);
             let span = block.map(|it| each.path.as_ref().map_or_else(|| it.span.clone(), |path| it.body.span_of(path)));
-            self.report(translate(each, &[config]).at(span.as_ref()).with_address(&node.address));
+            self.report(Secrets::within(&[config]).translate(each).at(span.as_ref()).with_address(&node.address));
         }
-        if failed { Err(crate::schedule::Failed) } else { Ok(()) }
+        if failed { Err(Failed) } else { Ok(()) }
     }
 
     /// The schema of a resource's node, if its provider has that type.
@@ -122,10 +132,9 @@ impl Walk {
     }
 
     /// Which instance of its provider configuration a declared instance names.
-    fn provider_key(&self, place: Place) -> Result<InstanceKey, Diagnostics> {
+    pub fn provider_key(&self, place: Place) -> Result<InstanceKey, Diagnostics> {
         let (config, mut module, mut frame) = (&self.graph.config, self.graph.nodes[place.node].module, place.frame);
-        let provider = self.graph.provider_of(place.node).and_then(|provider| self.block_of(provider));
-        let resource = self.graph.declared(place.node).filter(|_| provider.is_some_and(|it| it.for_each.is_some()));
+        let resource = self.graph.declared(place.node).filter(|_| self.graph.chooses_provider(place.node));
         let Some((owner, expr)) = resource.and_then(|it| config.provider_of(module, &it.provider)?.key) else {
             return Ok(InstanceKey::None);
         };
@@ -157,9 +166,13 @@ impl Walk {
         let key =
             if configured.is_some_and(|it| it.contains_key(&InstanceKey::None)) { InstanceKey::None } else { key };
         let provider_address = self.graph.providers[index].address.with_key(key);
-        let provider = configured.and_then(|configured| configured.get(&provider_address.key));
-        let provider = provider.ok_or_else(|| absent(provider_address.to_string()))?;
-        let overriding = self.engine.overrides.as_ref().and_then(|overrides| overrides.instance(&address, provider));
-        Instance::new(self, node, address, overriding.unwrap_or_else(|| Arc::clone(provider)), provider_address)
+        let connection = configured.and_then(|configured| configured.get(&provider_address.key));
+        let mut connection = connection.ok_or_else(|| absent(provider_address.to_string()))?.clone();
+        if let Some(stand_in) =
+            self.engine.overrides.as_ref().and_then(|it| it.instance(&address, &connection.provider))
+        {
+            connection.provider = stand_in;
+        }
+        Instance::new(self, node, address, connection, provider_address)
     }
 }

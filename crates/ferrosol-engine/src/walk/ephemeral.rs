@@ -13,9 +13,8 @@ use tokio::task::JoinHandle;
 use super::{Place, Walk, all, lock};
 use crate::event::Timer;
 use crate::graph::NodeId;
-use crate::providers::translate;
 use crate::schedule::Outcome;
-use crate::{Activity, Observer, Step};
+use crate::{Activity, Observer, Secrets, Step};
 
 /// An open ephemeral resource.
 pub struct Lease {
@@ -30,8 +29,7 @@ struct Keeper {
     provider: Arc<dyn Provider>,
     observer: Arc<dyn Observer>,
     span: Option<Span>,
-    /// The configuration and the result, whose texts no message may quote.
-    secrets: [Value; 2],
+    secrets: Secrets,
 }
 
 impl Walk {
@@ -65,7 +63,7 @@ impl Walk {
             provider: Arc::clone(&instance.provider),
             observer: Arc::clone(&self.engine.observer),
             span: self.graph.span_of(place.node).cloned(),
-            secrets: [config, value.clone()],
+            secrets: instance.secrets(&[&config, &value]),
         };
         let (close, closing) = oneshot::channel();
         lock(&self.leases).push(Lease { close, keeper: tokio::spawn(keeper.keep(lease, closing)) });
@@ -108,8 +106,7 @@ impl Keeper {
         let on_closing = self.provider.close_ephemeral(LeaseRequest::new(type_name, lease.private)).await;
         timer.finish(None, on_closing.iter().any(ferrosol_provider::Diagnostic::is_error));
 
-        let [config, result] = &self.secrets;
-        let located = |each| translate(each, &[config, result]).at(self.span.as_ref()).with_address(&self.address);
+        let located = |each| self.secrets.translate(each).at(self.span.as_ref()).with_address(&self.address);
         said.iter().chain(&on_closing).map(located).collect()
     }
 

@@ -1,4 +1,4 @@
-//! `count`, `for_each` and `enabled`: which instances a module call or a resource has.
+//! Deciding the instances of module calls and resources.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -6,98 +6,18 @@ use std::sync::{Arc, OnceLock};
 
 use ferrosol_eval::Expr;
 use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::ModuleId;
 use ferrosol_lang::decl::Repetition;
 use ferrosol_model::addr::{InstanceKey, ModuleInstance};
-use ferrosol_value::{Type, Value, View};
+use ferrosol_value::Value;
 
-use super::{Phase, Scope, Walk, all, cells, lock};
+use super::repetition::{Wanted, count, enabled, for_each};
+use super::{Expansion, Phase, Repeat, Scope, Shape, Walk, all, cells, lock};
 use crate::graph::NodeId;
-use crate::schedule::Outcome;
+use crate::schedule::{Failed, Outcome};
 
 /// The most instances, of resources and modules together, that one run may have.
 pub const MAX_INSTANCES: usize = 500_000;
-
-/// How the instances' values make up the value of the whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    /// The one instance itself, or null if there is none.
-    Single,
-    Tuple,
-    Object,
-}
-
-impl Shape {
-    pub fn of(repetition: &Repetition) -> Self {
-        match repetition {
-            Repetition::Single | Repetition::Enabled(_) => Self::Single,
-            Repetition::Count(_) => Self::Tuple,
-            Repetition::ForEach(_) => Self::Object,
-        }
-    }
-
-    pub fn admits(self, key: &InstanceKey) -> bool {
-        matches!(
-            (self, key),
-            (Self::Single, InstanceKey::None)
-                | (Self::Tuple, InstanceKey::Int(_))
-                | (Self::Object, InstanceKey::Str(_))
-        )
-    }
-
-    pub fn assemble<'a>(self, instances: impl Iterator<Item = (&'a InstanceKey, Value)>) -> Value {
-        let mut instances = instances;
-        match self {
-            Self::Single => instances.next().map_or(Value::NULL, |(_, value)| value),
-            Self::Tuple => Value::tuple(instances.map(|(_, value)| value)),
-            Self::Object => Value::object(instances.filter_map(|(key, value)| match key {
-                InstanceKey::Str(key) => Some((Arc::clone(key), value)),
-                _ => None,
-            })),
-        }
-    }
-}
-
-/// What sets one instance apart: its key, and `each.value`.
-#[derive(Clone, Debug)]
-pub struct Repeat {
-    /// `None` for the stand-in of instances that are not known yet.
-    pub key: Option<InstanceKey>,
-    pub value: Value,
-}
-
-impl Repeat {
-    pub const UNKNOWN: Self = Self { key: None, value: Value::DYNAMIC };
-
-    pub fn at(key: InstanceKey) -> Self {
-        Self { key: Some(key), value: Value::DYNAMIC }
-    }
-
-    /// The key for an address, which has none where it is unknown.
-    pub fn key(&self) -> &InstanceKey {
-        self.key.as_ref().unwrap_or(&InstanceKey::None)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Expansion {
-    pub shape: Shape,
-    /// Sorted by key. If the keys are unknown, one stand-in.
-    pub repeats: Vec<Repeat>,
-}
-
-impl Expansion {
-    pub fn unknown(shape: Shape) -> Self {
-        Self { shape, repeats: vec![Repeat::UNKNOWN] }
-    }
-
-    pub fn is_unknown(&self) -> bool {
-        self.repeats.first().is_some_and(|repeat| repeat.key.is_none())
-    }
-
-    pub fn position(&self, key: &InstanceKey) -> Option<usize> {
-        self.repeats.binary_search_by(|repeat| repeat.key.as_ref().cmp(&Some(key))).ok()
-    }
-}
 
 /// One instance of a module.
 #[derive(Debug)]
@@ -157,148 +77,68 @@ impl Walk {
     }
 
     /// Expands a declaration in each instance of the module that holds it.
-    pub fn expand_everywhere(&self, node: NodeId, module: usize, repetition: &Repetition) -> Outcome<Vec<Expansion>> {
+    pub fn expand_everywhere(
+        &self,
+        node: NodeId,
+        module: ModuleId,
+        repetition: &Repetition,
+    ) -> Outcome<Vec<Expansion>> {
         let shape = Shape::of(repetition);
-        if repetition.expr().is_none() {
-            self.ok(self
-                .count_instances(self.frames(module).len())
-                .map_err(|error| error.at(self.graph.span_of(node))))?;
-        }
         let mut expansions = Vec::with_capacity(self.frames(module).len());
         for (index, frame) in self.frames(module).iter().enumerate() {
-            if frame.overridden.is_some() {
-                expansions.push(Ok(Expansion { shape, repeats: Vec::new() }));
-                continue;
+            if self.is_halted() {
+                return Err(Failed);
             }
-            let expansion = self.expand(node, &self.scope(module, index), repetition);
-            expansions.push(self.ok_or(node, expansion, || Expansion::unknown(shape)));
-            if self.instance_count.load(Ordering::Relaxed) > MAX_INSTANCES {
-                break;
+            let wanted = match frame.overridden {
+                Some(_) => Ok(Some(Wanted::Counted(0))),
+                None => self.ok_or(node, self.wanted(node, &self.scope(module, index), repetition), || None),
+            };
+            if let Ok(wanted) = &wanted {
+                self.count_instances(node, repetition, wanted.as_ref().map_or(1, Wanted::len))?;
             }
+            // Validation counts the instances, so that too many show at once, but looks at one stand-in for them.
+            let stands_in = self.phase == Phase::Validate && repetition.expr().is_some() && frame.overridden.is_none();
+            let wanted = wanted.map(|it| it.filter(|_| !stands_in));
+            expansions.push(wanted.map(|it| it.map_or_else(|| Expansion::unknown(shape), |it| it.enumerate(shape))));
         }
         all(expansions)
     }
 
-    fn expand(&self, node: NodeId, scope: &Scope<'_>, repetition: &Repetition) -> Result<Expansion, Diagnostics> {
-        let shape = Shape::of(repetition);
-        let Some(expr) = repetition.expr() else {
-            return Ok(Expansion { shape, repeats: vec![Repeat::at(InstanceKey::None)] });
-        };
+    /// `None` if the keys are unknown, and may be.
+    fn wanted(&self, node: NodeId, scope: &Scope<'_>, repetition: &Repetition) -> Result<Option<Wanted>, Diagnostics> {
+        let Some(expr) = repetition.expr() else { return Ok(Some(Wanted::Keyed(vec![Repeat::at(InstanceKey::None)]))) };
         let value = expr.evaluate(scope)?;
-        let (argument, repeats) = match repetition {
+        let (argument, wanted) = match repetition {
             Repetition::ForEach(_) => ("for_each", for_each(&value, false).map(|it| it.map(Wanted::Keyed))),
             Repetition::Enabled(_) => ("enabled", enabled(&value)),
             _ => ("count", count(&value)),
         };
         let invalid =
             |detail: String| Diagnostic::error(format!("Invalid {argument} argument"), detail).at(expr.span());
-        match repeats.map_err(|cause| invalid(format!("The value of {argument} {cause}.")))? {
-            _ if self.phase == Phase::Validate => Ok(Expansion::unknown(shape)),
-            Some(instances) => Ok(Expansion { shape, repeats: self.enumerate(instances, expr)? }),
-            None if self.allows_unknown_keys => Ok(Expansion::unknown(shape)),
-            None => {
-                lock(&self.unknown_keys).push((node, scope.frame, expr.span().clone()));
-                let detail = format!("The instances cannot be planned, as {argument} will not be known until apply.");
-                let hint = "Run `ferrosol apply -converge` to get there in rounds, or plan with -allow-deferral to see \
-                            what is known; or take the keys from values that are written in the configuration.";
-                Err(invalid(detail).with_hint(hint).into())
-            }
+        let wanted = wanted.map_err(|cause| invalid(format!("The value of {argument} {cause}.")))?;
+        if wanted.is_some() || self.allows_unknown_keys {
+            return Ok(wanted);
         }
+        lock(&self.unknown_keys).push((node, scope.frame, expr.span().clone()));
+        let detail = format!("The instances cannot be planned, as {argument} will not be known until apply.");
+        let hint = "Run `ferrosol apply -converge` to get there in rounds, or plan with -allow-deferral to see what is \
+                    known; or take the keys from values that are written in the configuration.";
+        Err(invalid(detail).with_hint(hint).into())
     }
 
-    fn count_instances(&self, count: usize) -> Result<(), Diagnostic> {
-        if self.instance_count.fetch_add(count, Ordering::Relaxed) + count <= MAX_INSTANCES {
+    /// Only the declaration that crosses the limit reports it.
+    fn count_instances(&self, node: NodeId, repetition: &Repetition, count: usize) -> Outcome {
+        let count = count.min(MAX_INSTANCES + 1);
+        let before = self.instance_count.fetch_add(count, Ordering::Relaxed);
+        if before + count <= MAX_INSTANCES {
             return Ok(());
         }
-        let detail = format!("One run may have at most {MAX_INSTANCES} instances of resources and modules.");
-        Err(Diagnostic::error("Too many instances", detail).with_hint("Lower their number, or split the project."))
-    }
-
-    fn enumerate(&self, instances: Wanted, expr: &Expr) -> Result<Vec<Repeat>, Diagnostic> {
-        let count = match &instances {
-            Wanted::Counted(count) => (*count).min(MAX_INSTANCES + 1),
-            Wanted::Keyed(repeats) => repeats.len(),
-        };
-        self.count_instances(count).map_err(|error| error.at(expr.span()))?;
-        Ok(match instances {
-            Wanted::Counted(_) => (0..).take(count).map(|index| Repeat::at(InstanceKey::Int(index))).collect(),
-            Wanted::Keyed(repeats) => repeats,
-        })
-    }
-}
-
-/// Instances before they are checked against the limit.
-enum Wanted {
-    Counted(usize),
-    Keyed(Vec<Repeat>),
-}
-
-const EPHEMERAL: &str = "comes from an ephemeral value, but instances must be the same in plan and apply";
-
-fn count(value: &Value) -> Result<Option<Wanted>, String> {
-    if value.has_ephemeral() {
-        return Err(EPHEMERAL.to_owned());
-    }
-    let number = value.convert(&Type::Number).map_err(|_| format!("must be a number, not {}", kind_of(value)))?;
-    match number.view() {
-        View::Unknown => Ok(None),
-        View::Null => Err("must be a number, not null".to_owned()),
-        _ => match number.as_i64().and_then(|count| usize::try_from(count).ok()) {
-            Some(count) => Ok(Some(Wanted::Counted(count))),
-            None => Err("must be a whole number, zero or more".to_owned()),
-        },
-    }
-}
-
-fn enabled(value: &Value) -> Result<Option<Wanted>, String> {
-    if value.marks().is_secret() {
-        return Err("is sensitive or ephemeral, and the plan would give it away".to_owned());
-    }
-    let flag = value.convert(&Type::Bool).map_err(|_| format!("must be a bool, not {}", kind_of(value)))?;
-    if flag.is_null() {
-        return Err("must be a bool, not null".to_owned());
-    }
-    Ok(flag.as_bool().map(|on| Wanted::Keyed(on.then(|| Repeat::at(InstanceKey::None)).into_iter().collect())))
-}
-
-/// The instances of a `for_each`, or `None` if their keys are unknown. The error continues "The value of for_each".
-/// An `import` block may also go through `any_sequence`.
-pub fn for_each(value: &Value, any_sequence: bool) -> Result<Option<Vec<Repeat>>, String> {
-    if value.is_sensitive() {
-        return Err("is sensitive, and instance keys are shown; use nonsensitive() if they are no secret".to_owned());
-    }
-    if value.is_ephemeral() {
-        return Err(EPHEMERAL.to_owned());
-    }
-    if value.is_null() {
-        return Err("must be a map or a set of strings, not null".to_owned());
-    }
-    let ty = value.ty();
-    if !(ty.is_dynamic() || ty.is_mapping() || matches!(ty, Type::Set(_)) || any_sequence && ty.is_sequence()) {
-        let remedy = if ty.is_sequence() { "; toset() makes a set of it" } else { "" };
-        return Err(format!("must be a map or a set of strings, not {}{remedy}", kind_of(value)));
-    }
-    let repeat = |key, item: &Value| Repeat { key: Some(key), value: item.clone().with_marks(value.marks()) };
-    match value.view() {
-        View::Map(entries) | View::Object(entries) => {
-            Ok(Some(entries.iter().map(|(key, item)| repeat(InstanceKey::Str(Arc::clone(key)), item)).collect()))
+        if before <= MAX_INSTANCES {
+            let detail = format!("One run may have at most {MAX_INSTANCES} instances of resources and modules.");
+            let at = repetition.expr().map(Expr::span).or(self.graph.span_of(node));
+            let error = Diagnostic::limit("Too many instances", detail).at(at);
+            self.report(error.with_hint("Lower their number, or split the project."));
         }
-        View::Set(_) if value.has_unknown() => Ok(None),
-        View::Set(items) if !any_sequence || ty.element() == Some(&Type::String) => {
-            let keyed = |item: &Value| match item.as_shared_str() {
-                Some(key) => Ok(repeat(InstanceKey::Str(Arc::clone(key)), item)),
-                None if item.is_null() => Err("is a set that holds null, which cannot be a key".to_owned()),
-                None => Err(format!("must be a map or a set of strings, not {}", kind_of(value))),
-            };
-            items.iter().map(keyed).collect::<Result<_, _>>().map(Some)
-        }
-        View::Set(items) | View::List(items) | View::Tuple(items) => {
-            Ok(Some((0..).zip(items).map(|(index, item)| repeat(InstanceKey::Int(index), item)).collect()))
-        }
-        _ => Ok(None),
+        Err(Failed)
     }
-}
-
-fn kind_of(value: &Value) -> String {
-    format!("a value of type {}", value.ty().friendly_name())
 }

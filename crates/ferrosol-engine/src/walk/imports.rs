@@ -13,6 +13,19 @@ use ferrosol_value::{Type, Value};
 use super::{Phase, Repeat, Scope, Shape, Walk, for_each};
 use crate::graph::NodeId;
 
+/// Why a block does not say what to import.
+pub enum Unresolved {
+    /// A part is unknown, and may wait.
+    Unknown,
+    Invalid(Diagnostics),
+}
+
+impl<T: Into<Diagnostics>> From<T> for Unresolved {
+    fn from(errors: T) -> Self {
+        Self::Invalid(errors.into())
+    }
+}
+
 impl Walk {
     /// The blocks that import into a resource's node.
     pub fn import_blocks(&self, node: NodeId) -> impl Iterator<Item = &Import> {
@@ -35,11 +48,14 @@ impl Walk {
             let error = Diagnostic::error("Invalid import provider argument", detail).at(named.span.as_ref());
             return Err(error.with_hint("Set `provider` in the resource block, and remove it here.").into());
         }
-        self.expand_import(node, block).err().unwrap_or_default().into_result(())
+        match self.expand_import(node, block) {
+            Err(Unresolved::Invalid(errors)) => Err(errors),
+            Ok(_) | Err(Unresolved::Unknown) => Ok(()),
+        }
     }
 
-    /// What a block imports. If an unknown part can wait, the error is empty.
-    pub fn expand_import(&self, node: NodeId, block: &Import) -> Result<Vec<(AbsInstance, Importing)>, Diagnostics> {
+    /// What a block imports.
+    pub fn expand_import(&self, node: NodeId, block: &Import) -> Result<Vec<(AbsInstance, Importing)>, Unresolved> {
         let scope = self.scope(ROOT, 0);
         let repeats = match &block.for_each {
             None => vec![Repeat::at(InstanceKey::None)],
@@ -50,7 +66,7 @@ impl Walk {
                 };
                 match for_each(&expr.evaluate(&scope)?, true).map_err(invalid)? {
                     Some(repeats) => repeats,
-                    None if self.awaits_unknowns() => return Err(Diagnostics::new()),
+                    None if self.awaits_unknowns() => return Err(Unresolved::Unknown),
                     None => return Err(invalid("must be known during plan".to_owned()).into()),
                 }
             }
@@ -84,7 +100,7 @@ impl Walk {
         Err(Diagnostic::error("Invalid import target", detail).at(&block.to.span))
     }
 
-    fn source_of(&self, node: NodeId, block: &Import, scope: &Scope<'_>) -> Result<Importing, Diagnostics> {
+    fn source_of(&self, node: NodeId, block: &Import, scope: &Scope<'_>) -> Result<Importing, Unresolved> {
         match &block.source {
             ImportSource::Id(expr) => {
                 let id = plain(expr, scope, "id")?.convert(&Type::String).ok();
@@ -101,7 +117,7 @@ impl Walk {
                 let ty = Type::object_with_optional(
                     attributes.map(|(name, it)| (name.as_str(), it.implied_type(), !it.required)),
                 );
-                let identity = plain(expr, scope, "identity")?.unmarked_deep().convert(&ty);
+                let identity = plain(expr, scope, "identity")?.convert(&ty);
                 Ok(Importing::Identity(
                     identity.map_err(|error| invalid(expr, "identity", &format!("does not fit: {error}")))?,
                 ))
@@ -115,10 +131,10 @@ fn invalid(expr: &Expr, what: &str, cause: &str) -> Diagnostic {
 }
 
 /// The value of a part of an import block, which the plan keeps.
-fn plain(expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<Value, Diagnostics> {
+fn plain(expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<Value, Unresolved> {
     let value = expr.evaluate(scope)?;
     let cause = if value.has_unknown() && scope.walk.awaits_unknowns() {
-        return Err(Diagnostics::new());
+        return Err(Unresolved::Unknown);
     } else if value.has_unknown() {
         "must be known during plan, but depends on something that is not applied yet"
     } else if value.has_ephemeral() {
@@ -133,7 +149,7 @@ fn plain(expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<Value, Diagnostic
     Err(invalid(expr, what, cause).into())
 }
 
-fn key_of(expr: Option<&Expr>, scope: &Scope<'_>) -> Result<InstanceKey, Diagnostics> {
+fn key_of(expr: Option<&Expr>, scope: &Scope<'_>) -> Result<InstanceKey, Unresolved> {
     let Some(expr) = expr else { return Ok(InstanceKey::None) };
     let key = plain(expr, scope, "key")?;
     let key = key.as_str().map(InstanceKey::from).or(key.as_i64().map(InstanceKey::Int));

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ferrosol_eval::Memo;
 use ferrosol_lang::ROOT;
-use ferrosol_model::addr::{AbsInstance, AbsResource, InstanceKey, ModuleInstance};
-use ferrosol_model::state::State;
+use ferrosol_model::addr::{AbsInstance, AbsResource, InstanceKey, Mode, ModuleInstance};
+use ferrosol_model::state::{Object, State};
 use ferrosol_value::Value;
 
 use super::{Expansion, Repeat, Scope, Shape, Walk, cells, lock};
 use crate::graph::NodeId;
+use crate::lifecycle::{decode, marked};
 use crate::schedule::{Failed, Outcome};
 
 pub struct Instances {
@@ -191,6 +192,24 @@ impl Walk {
             lock(&self.instances_at(place).absent).insert(place.index);
         }
         self.set_value_at(place, self.stored_value(place.node, &address, object));
+    }
+
+    /// The marked value of an instance's object, or an unknown one if there is none that can be read.
+    pub fn stored_value(&self, node: NodeId, address: &AbsInstance, object: Option<&Arc<Object>>) -> Value {
+        let Some(schema) = self.schema_of(node) else { return Value::DYNAMIC };
+        let decoded = object.and_then(|object| decode(schema, address, object).ok());
+        decoded.map_or_else(|| Value::unknown(schema.implied_type().clone()), |object| marked(schema, &object))
+    }
+
+    /// Expands a resource, and gives each instance the value that the state holds.
+    pub fn fill_from_state(&self, node: NodeId, state: &State) -> Outcome {
+        self.expand_resource(node)?;
+        for place in self.places(node) {
+            let address = self.address_at(place);
+            let value = self.stored_value(node, &address, state.current(&address));
+            self.set_value_at(place, if address.resource.mode == Mode::Ephemeral { value.ephemeral() } else { value });
+        }
+        Ok(())
     }
 
     pub fn scope_at(&self, place: Place) -> Scope<'_> {

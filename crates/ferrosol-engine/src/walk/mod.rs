@@ -10,11 +10,12 @@ mod expand;
 mod functions;
 mod imports;
 mod instances;
+mod repetition;
 mod scope;
 mod values;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -27,16 +28,19 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub use self::checks::Checks;
 use self::configure::Configured;
+pub use self::configure::Connection;
 use self::ephemeral::Lease;
-pub use self::expand::{Expanded, Expansion, Frame, MAX_INSTANCES, Repeat, Shape, for_each};
-pub use self::imports::undeclared_target;
+pub use self::expand::{Expanded, Frame, MAX_INSTANCES};
+pub use self::imports::{Unresolved, undeclared_target};
 pub use self::instances::{Instances, Place};
+pub use self::repetition::{Expansion, Repeat, Shape, for_each};
 pub use self::scope::Scope;
 use crate::graph::{Graph, Kind, NodeId};
+use crate::limits::StoredTotals;
 use crate::providers::Providers;
 use crate::schedule::{self, Failed, Outcome, Tasks};
 use crate::trace::Origins;
-use crate::{Engine, Event};
+use crate::{Engine, Event, Interrupt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -88,6 +92,7 @@ pub struct Walk {
     /// Set while causes are traced.
     pub origins: Option<Origins>,
     pub checks: Checks,
+    pub stored_totals: StoredTotals,
     /// Each `count` or `for_each` that failed for being unknown.
     pub unknown_keys: Mutex<Vec<(NodeId, usize, Span)>>,
 
@@ -102,6 +107,7 @@ pub struct Walk {
     /// Each `Check` node and module instance whose data source failed, with the message.
     failed_check_reads: Mutex<Vec<(NodeId, usize, String)>>,
     instance_count: AtomicUsize,
+    halted: Arc<AtomicBool>,
     permits: Semaphore,
     runtime: tokio::runtime::Handle,
     diagnostics: Mutex<Diagnostics>,
@@ -137,6 +143,7 @@ impl Walk {
             tolerated: Vec::new(),
             origins: None,
             checks: Checks::default(),
+            stored_totals: StoredTotals::default(),
             unknown_keys: Mutex::default(),
             expanded: cells(graph.config.modules.len()),
             values: cells(graph.nodes.len()),
@@ -145,6 +152,7 @@ impl Walk {
             leases: Mutex::default(),
             failed_check_reads: Mutex::default(),
             instance_count: AtomicUsize::new(0),
+            halted: Arc::default(),
             permits: Semaphore::new(engine.parallelism.clamp(1, Semaphore::MAX_PERMITS)),
             runtime: tokio::runtime::Handle::current(),
             diagnostics: Mutex::default(),
@@ -208,13 +216,27 @@ impl Walk {
         found.filter(|index| !frames[*index].is_stand_in)
     }
 
-    /// Waits for a turn to work on one object. It fails once the run is interrupted.
+    /// Waits for a turn to work on one object. It fails once the run is interrupted or halted.
     pub async fn permit(&self) -> Outcome<SemaphorePermit<'_>> {
-        self.permits.acquire().await.ok().filter(|_| !self.engine.interrupt.is_raised()).ok_or(Failed)
+        let permit = self.permits.acquire().await.ok();
+        permit.filter(|_| !self.engine.interrupt.is_raised() && !self.is_halted()).ok_or(Failed)
+    }
+
+    /// Lets nothing more start, because of an error that would only repeat.
+    pub fn halt(&self) {
+        self.halted.store(true, Ordering::Release);
+    }
+
+    pub fn is_halted(&self) -> bool {
+        self.halted.load(Ordering::Acquire)
     }
 
     pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
-        lock(&self.diagnostics).extend(diagnostics.into());
+        let diagnostics = diagnostics.into();
+        if is_past_limit(&diagnostics) {
+            self.halt();
+        }
+        lock(&self.diagnostics).extend(diagnostics);
     }
 
     pub fn fail(&self, diagnostics: impl Into<Diagnostics>) -> Failed {
@@ -229,7 +251,10 @@ impl Walk {
 
     /// Like [`Walk::ok`], but if the node's failure is tolerated, `fallback` stands in.
     pub fn ok_or<T>(&self, node: NodeId, result: Result<T, Diagnostics>, fallback: impl FnOnce() -> T) -> Outcome<T> {
-        if self.tolerates(node) { Ok(result.unwrap_or_else(|_| fallback())) } else { self.ok(result) }
+        match result {
+            Err(errors) if self.tolerates(node) && !is_past_limit(&errors) => Ok(fallback()),
+            result => self.ok(result),
+        }
     }
 
     /// What has been reported, in an order that does not depend on timing, and with nothing twice.
@@ -253,7 +278,9 @@ impl Walk {
             providers.stop().await;
         });
         let began = Instant::now();
-        let report = schedule::run(tasks, needs, included, &self.engine.interrupt).await;
+        let (interrupt, halted) = (self.engine.interrupt.clone(), Arc::clone(&self.halted));
+        let is_stopped = move || interrupt.is_raised() || halted.load(Ordering::Acquire);
+        let report = schedule::run(tasks, needs, included, is_stopped).await;
         stopper.abort();
 
         if self.engine.timings {
@@ -262,7 +289,7 @@ impl Walk {
             self.engine.observer.observe(Event::Timed { phase, elapsed: began.elapsed(), critical_path });
         }
         if !report.complete && self.engine.interrupt.is_raised() {
-            self.report(Diagnostic::error("Interrupted", "The run was stopped before it had finished."));
+            self.report(Interrupt::error());
         }
         if report.panicked || !report.complete && !lock(&self.diagnostics).has_errors() {
             let detail = "A step ended without saying why. What had finished is kept.";
@@ -275,6 +302,10 @@ impl Walk {
     pub async fn run_graph<T: Tasks>(&self, tasks: &Arc<T>, included: &[bool]) -> bool {
         self.run(tasks, &self.graph.needs, included, |node| Some(self.graph.label(node))).await
     }
+}
+
+fn is_past_limit(diagnostics: &Diagnostics) -> bool {
+    diagnostics.iter().any(|diagnostic| diagnostic.is_limit)
 }
 
 pub fn tidy(diagnostics: &mut Diagnostics) {

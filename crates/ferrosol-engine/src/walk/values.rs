@@ -9,7 +9,7 @@ use ferrosol_value::{MAX_DEPTH, Type, Value};
 use super::conditions::Rule;
 use super::{Frame, Phase, Scope, Walk, all};
 use crate::graph::NodeId;
-use crate::schedule::Outcome;
+use crate::schedule::{Failed, Outcome};
 use crate::trace::Origin;
 
 impl Walk {
@@ -17,6 +17,9 @@ impl Walk {
     fn fill(&self, node: NodeId, evaluate: impl Fn(Scope<'_>, &Frame) -> Result<Value, Diagnostics>) -> Outcome {
         let module = self.graph.nodes[node].module;
         let values = all(self.frames(module).iter().enumerate().map(|(index, frame)| {
+            if self.is_halted() {
+                return Err(Failed);
+            }
             let value = evaluate(self.scope(module, index), frame).and_then(|value| self.within_limits(node, value));
             self.ok_or(node, value, || Value::DYNAMIC)
         }))?;
@@ -30,7 +33,7 @@ impl Walk {
             return Ok(value);
         }
         let detail = format!("The value of {} nests more than {MAX_DEPTH} levels deep.", self.graph.label(node));
-        Err(Diagnostic::error("Value nested too deeply", detail).at(self.graph.span_of(node)).into())
+        Err(Diagnostic::limit("Value nested too deeply", detail).at(self.graph.span_of(node)).into())
     }
 
     pub(super) fn local(&self, node: NodeId, index: usize) -> Outcome {
@@ -105,6 +108,9 @@ impl Walk {
                     }
                 }
             };
+            if module == ROOT {
+                self.stored_totals.admit(&value).map_err(|error| error.at(output.value.span()))?;
+            }
             Ok(export(output, value, module == ROOT)?)
         })
     }
@@ -128,9 +134,6 @@ pub fn unknown_variable(variable: &Variable) -> Value {
 
 /// An output's value, from that of its expression.
 fn export(output: &Output, value: Value, is_root: bool) -> Result<Value, Diagnostic> {
-    if is_root {
-        crate::limits::check_storable(&value).map_err(|error| error.at(output.value.span()))?;
-    }
     let value = match &output.constraint {
         Some(constraint) => constraint.convert(&value).map_err(|error| {
             let cause = if output.sensitive || value.has_sensitive() { String::new() } else { format!(": {error}") };

@@ -126,3 +126,15 @@ fn twins_are_found_with_their_dependants_but_never_for_an_ambiguous_pair() {
     ];
     assert_eq!(twins, expected);
 }
+
+#[test]
+fn a_change_lists_ten_instances_of_one_cause_and_misses_no_other() {
+    let mut project = Project::applied(
+        r#"resource "mock_thing" "a" { count = 30; zone = count.index < 29 ? "1" : "kept" }
+           resource "mock_thing" "b" { name = join(",", mock_thing.a[*].id) }"#,
+    );
+    project.options.replace.push("mock_thing.a[29]".parse().unwrap());
+    let edited = (0..10).map(|index| format!("Configuration a[{index}].zone"));
+    let expected: Vec<_> = edited.chain(["Requested a[29]".to_owned()]).collect();
+    assert_eq!(causes(&project.edit(r#""1""#, r#""2""#).plan(), "b"), expected);
+}

@@ -7,6 +7,14 @@ use crate::project::{Project, RUNTIME, actions, change, short};
 
 const A: &str = "resource \"mock_thing\" \"a\" { name = \"a\" }\n";
 
+fn depose_a(project: &mut Project) {
+    let address = "mock_thing.a".parse().unwrap();
+    let (provider, mut objects) = project.state.remove_instance(&address).unwrap();
+    let object = objects.current.take();
+    objects.set(Some(ferrosol_model::addr::DeposedKey::random()), object);
+    project.state.set_instance(&address, &provider, objects);
+}
+
 #[test]
 fn an_import_must_fit_its_target_even_in_a_destroy() {
     for (import, expected) in [
@@ -131,11 +139,7 @@ fn instances_that_a_target_leaves_unmade_are_not_in_their_resource() {
 #[test]
 fn a_deposed_object_that_is_gone_is_listed_with_nothing_to_do() {
     let mut project = Project::applied(A);
-    let address = "mock_thing.a".parse().unwrap();
-    let (provider, mut objects) = project.state.remove_instance(&address).unwrap();
-    let object = objects.current.take();
-    objects.set(Some(ferrosol_model::addr::DeposedKey::random()), object);
-    project.state.set_instance(&address, &provider, objects);
+    depose_a(&mut project);
     project.mock.remote.lock().unwrap().clear();
     let plan = project.apply();
     assert_eq!(plan.changes.iter().map(|it| it.action).collect::<Vec<_>>(), [Action::Create, Action::NoOp]);
@@ -193,4 +197,61 @@ fn the_import_command_reads_the_data_that_configures_its_provider() {
     let (state, diagnostics) = RUNTIME.block_on(engine.import(Default::default(), Default::default(), address, id));
     assert!(state.is_some(), "{diagnostics}");
     assert!(project.mock.configurations.lock().unwrap().iter().all(Value::is_wholly_known));
+}
+
+#[test]
+fn an_object_follows_its_block_to_another_instance_of_its_provider() {
+    let mut project =
+        Project::applied(r#"provider "mock" { alias = "one" }; resource "mock_thing" "a" { provider = mock.one }"#);
+    for key in ["x", "y"] {
+        project.write(&format!(
+            r#"provider "mock" {{ alias = "by"; for_each = toset(["{key}"]) }}
+               resource "mock_thing" "a" {{ provider = mock.by["{key}"] }}"#
+        ));
+        assert!(actions(&project.apply().changes).is_empty());
+        assert!(project.state_file.contains(&format!(r#".by[\"{key}\"]"#)), "{}", project.state_file);
+    }
+}
+
+#[test]
+fn destroying_an_object_that_is_stored_with_skip_destroy_warns() {
+    let mut project = Project::applied(A);
+    let stored = project.state.resources.values_mut().flat_map(|it| it.instances.values_mut()).next().unwrap();
+    std::sync::Arc::make_mut(stored.current.as_mut().unwrap()).skip_destroy = true;
+    assert!(project.try_plan().diagnostics.is_empty());
+    assert!(project.write("").try_plan().diagnostics.to_string().contains("A protected object is destroyed"));
+}
+
+#[test]
+fn what_a_connection_block_reads_is_a_dependency() {
+    let project =
+        Project::applied(&format!(r#"{A}resource "mock_thing" "b" {{ connection {{ host = mock_thing.a.id }} }}"#));
+    let object = project.state.current(&"mock_thing.b".parse().unwrap()).unwrap();
+    assert_eq!(object.dependencies.iter().map(short).collect::<Vec<_>>(), ["a"]);
+}
+
+#[test]
+fn a_target_leaves_the_deposed_objects_of_what_it_needs() {
+    let mut project = Project::applied(A);
+    depose_a(&mut project);
+    project.write(&format!(r#"{A}resource "mock_thing" "b" {{ depends_on = [mock_thing.a] }}"#));
+    project.options.targets = vec!["mock_thing.b".parse().unwrap()];
+    project.apply();
+    assert_eq!(project.objects(), ["a", "a~", "b"]);
+
+    project.mock.remote.lock().unwrap().pop_first();
+    project.options.targets.clear();
+    assert!(project.mode(PlanMode::RefreshOnly).apply().applyable);
+    assert_eq!(project.objects(), ["a", "b"]);
+}
+
+#[test]
+fn an_orphan_does_not_fall_to_an_inherited_provider_when_that_of_its_module_is_gone() {
+    let mut project = Project::new(r#"provider "mock" { name = "outer" }; module "m" { source = "./child" }"#);
+    project.child = format!(r#"{A}provider "mock" {{ name = "inner" }}"#);
+    project.apply();
+    project.child = r#"resource "mock_thing" "other" {}"#.to_owned();
+    assert!(project.plan_error().contains("Provider configuration not present"));
+    let plan = project.edit("source", "providers = { mock = mock }; source").plan();
+    assert_eq!(change(&plan, "module.m.a").action, Action::Delete);
 }

@@ -169,3 +169,11 @@ fn an_output_of_a_module_whose_orphans_are_only_partly_targeted_is_left_alone() 
 fn too_many_instances_are_refused_before_any_is_made() {
     assert!(Project::new(r#"resource "mock_thing" "a" { count = 1e12 }"#).plan_error().contains("Too many instances"));
 }
+
+#[test]
+fn a_limit_that_many_blocks_pass_together_is_said_once_and_leaves_no_plan() {
+    let blocks = (0..20).map(|index| format!("resource \"mock_thing\" \"a{index}\" {{ count = 100000 }}\n"));
+    let planned = Project::new(&blocks.collect::<String>()).try_plan();
+    assert_eq!(planned.diagnostics.iter().map(|it| &*it.summary).collect::<Vec<_>>(), ["Too many instances"]);
+    assert!(planned.plan.is_none());
+}

@@ -1,8 +1,8 @@
 //! An in-memory provider that follows the documented lifecycle. A test overrides single replies.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use ferrosol_change::{Attribute, Block, NestedBlock, NestedType, Nesting, null_write_only, unknown_where_unset};
 use ferrosol_provider::*;
@@ -20,11 +20,13 @@ pub struct Mock {
     pub plans: Mutex<Vec<PlanRequest>>,
     pub applies: Mutex<Vec<ApplyRequest>>,
     pub configurations: Mutex<Vec<Value>>,
+    pub on_read: Override<ReadRequest, Reply<Read>>,
     pub on_plan: Override<PlanRequest, Reply<Planned>>,
     pub on_apply: Override<ApplyRequest, Reply<Applied>>,
     pub on_read_data: Override<ConfigRequest, Reply<Read>>,
     pub on_upgrade: Override<Stored, Reply<Value>>,
     pub on_open: Override<ConfigRequest, Reply<Opened>>,
+    pub is_stopped: AtomicBool,
     pub version: AtomicUsize,
     pub most_at_once: AtomicUsize,
     at_once: AtomicUsize,
@@ -55,7 +57,7 @@ fn element() -> Block {
 }
 
 /// `mock_thing`: a change of `zone` replaces it.
-pub fn thing() -> Block {
+pub static THING: LazyLock<Block> = LazyLock::new(|| {
     let inner = NestedBlock::new(Nesting::List, element());
     let mut block = Block::new()
         .with_attribute("id", Attribute::computed(Type::String))
@@ -74,7 +76,7 @@ pub fn thing() -> Block {
             .with_block(format!("{name}_block"), NestedBlock::new(nesting, element()));
     }
     block.with_block("group_block", NestedBlock::new(Nesting::Group, element()))
-}
+});
 
 fn simple() -> Block {
     Block::new()
@@ -82,12 +84,12 @@ fn simple() -> Block {
         .with_attribute("value", Attribute::computed(Type::String))
 }
 
-fn legacy() -> Block {
+static LEGACY: LazyLock<Block> = LazyLock::new(|| {
     let rule = Type::object([("from", Type::Number), ("to", Type::Number)]);
     Block::new()
         .with_attribute("id", Attribute::computed(Type::String))
         .with_attribute("rule", Attribute::optional(Type::list(rule)))
-}
+});
 
 impl Mock {
     fn log(&self, verb: &str, object: &Value) {
@@ -113,9 +115,9 @@ impl Mock {
     }
 
     pub fn usual_plan(request: &PlanRequest) -> Planned {
-        let block = if request.type_name == "mock_thing" { thing() } else { legacy() };
-        let (prior, proposed) = (&request.prior.value, null_write_only(&block, &request.proposed));
-        let value = if prior.is_null() { unknown_where_unset(&block, &request.config) } else { proposed };
+        let block = if request.type_name == "mock_thing" { &*THING } else { &*LEGACY };
+        let (prior, proposed) = (&request.prior.value, null_write_only(block, &request.proposed));
+        let value = if prior.is_null() { unknown_where_unset(block, &request.config) } else { proposed };
         let mut planned = Planned::new(Object::with(value, request.prior.private.clone(), None));
         planned.requires_replace.extend(prior.get("zone").map(|_| Path::root().attr("zone")));
         planned
@@ -138,11 +140,11 @@ impl Mock {
 #[async_trait]
 impl Provider for Mock {
     async fn schema(&self) -> Reply<Arc<ProviderSchema>> {
-        let mut versioned = Schema::new(thing());
+        let mut versioned = Schema::new(THING.clone());
         versioned.version = self.version.load(Ordering::Relaxed) as u64;
         let mut schema = ProviderSchema::new()
             .with(SchemaKind::Resource, "mock_thing", versioned)
-            .with(SchemaKind::Resource, "mock_legacy", Schema::new(legacy()))
+            .with(SchemaKind::Resource, "mock_legacy", Schema::new(LEGACY.clone()))
             .with(SchemaKind::DataSource, "mock_data", Schema::new(simple()))
             .with(SchemaKind::Ephemeral, "mock_token", Schema::new(simple()));
         schema.provider = Arc::new(Schema::new(simple()));
@@ -171,7 +173,7 @@ impl Provider for Mock {
     async fn upgrade_state(&self, UpgradeRequest { type_name, stored, .. }: UpgradeRequest) -> Reply<Value> {
         self.log("upgrade", &Value::NULL);
         let RawState::Json(json) = &stored.raw else { panic!("a flat map") };
-        let block = if type_name == "mock_thing" { thing() } else { legacy() };
+        let block = if type_name == "mock_thing" { &*THING } else { &*LEGACY };
         let usual = || Reply::ok(ferrosol_value::json::decode(json, block.implied_type()).unwrap());
         overridden(&self.on_upgrade, &stored).unwrap_or_else(usual)
     }
@@ -180,7 +182,8 @@ impl Provider for Mock {
         self.log("refresh", &request.current.value);
         let found = self.remote.lock().unwrap().get(text(&request.current.value, "id")).cloned();
         let value = found.unwrap_or_else(|| Value::null(request.current.value.ty().clone()));
-        Reply::ok(Read::new(Object::with(value, request.current.private, None)))
+        let usual = || Reply::ok(Read::new(Object::with(value, request.current.private.clone(), None)));
+        overridden(&self.on_read, &request).unwrap_or_else(usual)
     }
 
     async fn plan(&self, request: PlanRequest) -> Reply<Planned> {
@@ -205,9 +208,14 @@ impl Provider for Mock {
         overridden(&self.on_apply, &request).unwrap_or_else(|| Reply::ok(self.usual_apply(&request)))
     }
 
+    async fn stop(&self) -> Diagnostics {
+        self.is_stopped.store(true, Ordering::SeqCst);
+        Vec::new()
+    }
+
     async fn import(&self, request: ImportRequest) -> Reply<Imported> {
         let ImportTarget::Id(id) = request.target else { panic!("an identity") };
-        let stub = Object::new(with(&thing().empty_value(), "id", id.as_str()));
+        let stub = Object::new(with(&THING.empty_value(), "id", id.as_str()));
         Reply::ok(Imported::new(vec![(request.type_name, stub)]))
     }
 

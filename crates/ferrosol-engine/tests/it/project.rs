@@ -13,7 +13,7 @@ use ferrosol_provider::Provider;
 use ferrosol_value::Value;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::mock::{Mock, thing};
+use crate::mock::{Mock, THING};
 
 pub static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().thread_stack_size(32 << 20).enable_all().build().unwrap());
@@ -139,7 +139,7 @@ impl Project {
 
 pub fn object(state: &State, name: &str) -> Value {
     let object = state.current(&format!("mock_thing.{name}").parse().unwrap()).unwrap();
-    object.attributes.decode(thing().implied_type()).unwrap()
+    object.attributes.decode(THING.implied_type()).unwrap()
 }
 
 fn error_text(diagnostics: &Diagnostics) -> String {

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use ferrosol_provider::{Applied, Diagnostic, Lease, Object, Opened, Reply};
+use ferrosol_engine::Interrupt;
+use ferrosol_model::addr::ProviderSource;
+use ferrosol_provider::{Applied, Diagnostic, Lease, Object, Opened, Provider, ProviderSchema, Reply};
 use ferrosol_value::{Path, Type, Value};
 
 use crate::mock::{Mock, set, text, with};
-use crate::project::{Project, actions, change};
+use crate::project::{Project, RUNTIME, actions, change};
 
 const A: &str = r#"resource "mock_thing" "a" { name = "a"; zone = "1" }"#;
 
@@ -237,4 +239,29 @@ fn provider_meta_goes_with_each_call() {
     let project = Project::applied(&format!("terraform {{ provider_meta \"mock\" {{ name = \"module\" }} }}\n{A}"));
     assert_eq!(text(project.mock.applies.lock().unwrap()[0].provider_meta.as_ref().unwrap(), "name"), "module");
     assert!(Project::applied(A).mock.plans.lock().unwrap()[0].provider_meta.as_ref().unwrap().is_null());
+}
+
+#[test]
+fn an_interrupt_ends_the_wait_for_a_provider_that_never_gives_its_schema() {
+    struct Silent(Interrupt);
+    #[ferrosol_provider::async_trait]
+    impl Provider for Silent {
+        async fn schema(&self) -> Reply<Arc<ProviderSchema>> {
+            self.0.raise();
+            std::future::pending().await
+        }
+    }
+    let mut engine = Project::new(A).engine();
+    let silent: Arc<dyn Provider> = Arc::new(Silent(engine.interrupt.clone()));
+    engine.providers = Arc::new(move |_: &ProviderSource| Ok(Arc::clone(&silent)));
+    assert!(RUNTIME.block_on(engine.validate()).to_string().contains("Interrupted"));
+}
+
+#[test]
+fn an_ignored_write_only_value_still_reaches_an_update() {
+    let mut project = Project::applied(
+        r#"resource "mock_thing" "a" { name = "a"; password = "marmalade"; lifecycle { ignore_changes = [password] } }"#,
+    );
+    project.edit(r#"name = "a""#, r#"name = "b""#).apply();
+    assert_eq!(text(&project.mock.applies.lock().unwrap()[1].config, "password"), "marmalade");
 }

@@ -2,14 +2,14 @@
 //!
 //! They are applied to the state before the walk, and checked against the instances after it.
 
+mod implied;
 mod statement;
 
 use std::collections::BTreeSet;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
-use ferrosol_lang::decl::Repetition;
 use ferrosol_lang::{Config, ROOT};
-use ferrosol_model::addr::{AbsInstance, InstanceKey, ModuleStep, ProviderSource, Target};
+use ferrosol_model::addr::{AbsInstance, ModuleStep, ProviderSource, Target};
 use ferrosol_model::state::State;
 use foldhash::HashMap;
 
@@ -32,13 +32,15 @@ impl Moves {
     pub fn apply(config: &Config, state: &mut State, warnings: &mut Diagnostics) -> Self {
         let blocks =
             config.modules.iter().flat_map(|node| node.module.moved.iter().map(|it| Statement::new(&node.path, it)));
-        let statements: Vec<_> = blocks.collect();
+        let written: Vec<_> = blocks.collect();
+        let of_resources = implied::of_resources(config, state, &written);
+        let statements: Vec<_> = implied::of_modules(config, state, &written).into_iter().chain(written).collect();
         let order = match order(&statements) {
             Ok(order) => order,
             Err(contradictions) => return Self { statements, contradictions, ..Self::default() },
         };
         let mut moves = Self::default();
-        for (from, to) in implied(config, state, &statements) {
+        for (from, to) in of_resources {
             if state.instance(&to).is_none() {
                 moves.shift(state, &from, to);
             }
@@ -175,25 +177,6 @@ fn order(statements: &[Statement]) -> Result<Vec<usize>, Diagnostics> {
         };
         cycles.into_iter().map(error).collect()
     })
-}
-
-/// Adding `count` moves the one object to index 0, and removing it moves that back, unless a block says otherwise.
-fn implied(config: &Config, state: &State, statements: &[Statement]) -> Vec<(AbsInstance, AbsInstance)> {
-    let implied = state.resources.iter().filter_map(|(at, stored)| {
-        let module = &config.modules[config.descend(ROOT, at.module.steps().iter().map(|step| &step.name))?].module;
-        let declared =
-            &module.resources[module.resource(at.resource.mode, &at.resource.type_name, &at.resource.name)?];
-        let (from, to) = match declared.repetition {
-            Repetition::Count(_) => (InstanceKey::None, InstanceKey::Int(0)),
-            Repetition::Single | Repetition::Enabled(_) => (InstanceKey::Int(0), InstanceKey::None),
-            Repetition::ForEach(_) => return None,
-        };
-        let names = |end: &Endpoint| end.resource.is_some() && end.touches(&at.module, &at.resource);
-        let is_implied =
-            stored.instances.contains_key(&from) && !statements.iter().any(|it| names(&it.from) || names(&it.to));
-        is_implied.then(|| (at.instance(from), at.instance(to)))
-    });
-    implied.collect()
 }
 
 fn is_declared(walk: &Walk, endpoint: &Endpoint) -> bool {

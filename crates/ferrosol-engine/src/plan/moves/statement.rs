@@ -45,6 +45,15 @@ impl Statement {
         Self { from: endpoint(&block.from), to: endpoint(&block.to), depth: holder.len(), span: block.span.clone() }
     }
 
+    /// Gives one instance of the module at `path` another key, in each instance of its caller.
+    pub fn of_module_key(path: &[Name], from: InstanceKey, to: InstanceKey, span: &Span) -> Self {
+        let endpoint = |key| {
+            let keys = std::iter::repeat_n(None, path.len() - 1).chain([Some(key)]);
+            Endpoint { modules: path.iter().cloned().zip(keys).collect(), resource: None }
+        };
+        Self { from: endpoint(from), to: endpoint(to), depth: path.len() - 1, span: span.clone() }
+    }
+
     /// Where an address that [`Endpoint::holds`] goes.
     pub fn destination(&self, address: &AbsInstance) -> AbsInstance {
         let (matched, inner) = address.module.steps().split_at(self.from.modules.len());

@@ -1,16 +1,17 @@
 //! Builds the graph from a configuration and the resources that a state holds.
 
-use std::collections::BTreeMap;
+mod stored;
+
 use std::sync::Arc;
 
 use ferrosol_eval::{Reference, Subject};
-use ferrosol_hcl::{Diagnostic, Diagnostics, Key, Span, TraversalStep};
+use ferrosol_hcl::{Diagnostic, Diagnostics, Span};
 use ferrosol_lang::decl::{Condition, Declaration, Import, ImportSource, ProviderRef, Resource, Step, When};
 use ferrosol_lang::{Config, ModuleId, ROOT};
 use ferrosol_model::addr::{self, ConfigResource, InstanceKey, Mode, ModulePath, ProviderConfig};
 use ferrosol_model::state::State;
 
-use super::{Binding, Graph, Kind, Node, NodeId, ProviderNode, ResourceNode, Stored, address_of};
+use super::{Binding, Graph, Kind, Node, NodeId, ProviderNode, ResourceNode, address_of, inner_steps, literal_key};
 use crate::dag;
 
 struct Linker<'a> {
@@ -104,7 +105,9 @@ impl<'a> Linker<'a> {
             self.need(node, self.graph.providers[provider].node);
         }
         self.graph.by_address.insert(address.clone(), node);
-        self.graph.resources.insert(node, ResourceNode { address, provider, stored: None, imports: Vec::new() });
+        self.graph
+            .resources
+            .insert(node, ResourceNode { address, provider, stored: None, removed: None, imports: Vec::new() });
     }
 
     fn connect(&mut self, node: NodeId) {
@@ -174,7 +177,7 @@ impl<'a> Linker<'a> {
         self.refer_unless_own(node, id, resource.depends_on.iter());
         // A provisioner may call its own resource by name, as configurations did before there was `self`.
         let on_create = resource.provisioners.iter().filter(|provisioner| provisioner.when == When::Create);
-        self.refer_unless_own(node, id, on_create.flat_map(|provisioner| provisioner.references()));
+        self.refer_unless_own(node, id, on_create.flat_map(|it| it.references()).chain(&resource.connection));
     }
 
     fn provider_for(&mut self, node: NodeId, id: ModuleId, provider: &ProviderRef, at: &Span) -> Option<usize> {
@@ -247,59 +250,6 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn add_stored(&mut self, state: &State) {
-        let mut by_block = BTreeMap::<ConfigResource, (&ProviderConfig, Vec<_>)>::new();
-        for (address, resource) in &state.resources {
-            let (_, resources) = by_block.entry(address.config()).or_insert((&resource.provider, Vec::new()));
-            resources.push(address.clone());
-        }
-        for (index, (address, (provider, resources))) in by_block.into_iter().enumerate() {
-            let is_managed = address.resource.mode == Mode::Managed;
-            let node = self.graph.by_address.get(&address).copied().unwrap_or_else(|| {
-                let provider = is_managed.then(|| self.stored_provider(&address, provider)).flatten();
-                let node = self.add(ROOT, Kind::Orphan(index));
-                // It is a part of the nearest module that is left, for whatever depends on all of that.
-                let names = address.module.names();
-                let holder = (0..=names.len()).rev().find_map(|depth| self.config.descend(ROOT, &names[..depth]));
-                self.need(self.graph.close(holder.unwrap_or(ROOT)), node);
-                self.add_resource(node, address.clone(), provider);
-                node
-            });
-            let provider = self.graph.provider_of(node).map(|provider| provider.node);
-            let load = provider.filter(|_| is_managed).map(|provider| {
-                let load = self.add(ROOT, Kind::Load(index));
-                self.need(load, provider);
-                self.need(node, load);
-                load
-            });
-            self.graph.resources.entry(node).and_modify(|resource| resource.stored = Some(index));
-            self.graph.stored.push(Stored { address, resources, node, load });
-        }
-    }
-
-    /// The configuration that an undeclared resource was last managed with.
-    fn stored_provider(&mut self, resource: &ConfigResource, stored: &ProviderConfig) -> Option<usize> {
-        let module = self.config.descend(ROOT, stored.module.names());
-        let found = (self.graph.providers.iter().position(|provider| provider.address == *stored)).or_else(|| {
-            Some(self.config.find_provider(module?, &stored.source, stored.alias.as_deref())?.configuration)
-        });
-        if found.is_none() && module.is_some() && stored.alias.is_none() {
-            let implied = ProviderConfig::root(stored.source.clone());
-            let known = self.graph.providers.iter().position(|provider| provider.address == implied);
-            return Some(known.unwrap_or_else(|| {
-                let index = self.add_provider(ROOT, implied, None);
-                self.connect(self.graph.providers[index].node);
-                index
-            }));
-        }
-        if found.is_none() {
-            let detail = format!("{resource} is in the state, and needs {stored}, which is no longer configured.");
-            let hint = "Put the provider configuration back until its objects are destroyed, then remove it.";
-            self.diagnostics.push(Diagnostic::error("Provider configuration not present", detail).with_hint(hint));
-        }
-        found
-    }
-
     fn finish(mut self, allow_cycles: bool) -> Result<Arc<Graph>, Diagnostics> {
         for mut edges in std::mem::take(&mut self.edges) {
             edges.sort_unstable();
@@ -313,7 +263,7 @@ impl<'a> Linker<'a> {
         match self.sort() {
             Ok(order) => self.graph.order = order,
             Err(_) if allow_cycles => {}
-            Err(cycles) => self.diagnostics.extend(cycles.iter().map(|cycle| self.graph.cycle_error(cycle))),
+            Err(cycles) => self.diagnostics.extend(cycles.iter().map(|cycle| cycle_error(&self.graph, cycle))),
         }
         self.diagnostics.into_result(Arc::new(self.graph))
     }
@@ -340,47 +290,16 @@ impl<'a> Linker<'a> {
     }
 }
 
-impl Graph {
-    pub fn bind(&self, id: ModuleId, subject: &Subject) -> Binding {
-        let Some(declaration) = self.module(id).declaration(subject) else { return Binding::Other };
-        match (declaration, subject) {
-            (Declaration::Call(call), Subject::ModuleOutput { output, .. }) => {
-                let child = self.config.modules[id].children[call];
-                Binding::Call(child, self.module(child).output(output))
-            }
-            (Declaration::Call(call), _) => Binding::Call(self.config.modules[id].children[call], None),
-            (Declaration::Resource(_), _) => self.node_of(id, declaration).map_or(Binding::Other, Binding::Resource),
-            _ => self.node_of(id, declaration).map_or(Binding::Other, Binding::Value),
-        }
-    }
-
-    fn cycle_error(&self, cycle: &[NodeId]) -> Diagnostic {
-        const SHOWN: usize = 20;
-        let describe = |node: &NodeId| match self.span_of(*node) {
-            Some(span) => format!("  {} ({}:{})", self.label(*node), span.file(), span.line()),
-            None => format!("  {}", self.label(*node)),
-        };
-        let mut lines: Vec<_> = cycle.iter().take(SHOWN).map(describe).collect();
-        lines.extend((cycle.len() > SHOWN).then(|| format!("  and {} more", cycle.len() - SHOWN)));
-        Diagnostic::error("Cycle", format!("These depend on each other, so none can be first:\n{}", lines.join("\n")))
-            .with_hint("Remove one of the references, or one of the depends_on entries, between them.")
-    }
-
-    pub fn span_of(&self, node: NodeId) -> Option<&Span> {
-        let Node { module: id, kind } = self.nodes[node];
-        let module = self.module(id);
-        match kind {
-            Kind::Expand | Kind::Close => self.config.call_of(id).map(|call| &call.span),
-            Kind::Variable(index) => Some(&module.variables[index].span),
-            Kind::Local(index) => Some(&module.locals[index].span),
-            Kind::Output(index) => Some(&module.outputs[index].span),
-            Kind::Resource(index) => Some(&module.resources[index].span),
-            Kind::Check(index) => Some(&module.checks[index].span),
-            Kind::Provider(index) => self.providers[index].block.map(|block| &module.providers[block].span),
-            Kind::Generate(index) => Some(&module.imports[index].span),
-            Kind::Load(_) | Kind::Orphan(_) => None,
-        }
-    }
+fn cycle_error(graph: &Graph, cycle: &[NodeId]) -> Diagnostic {
+    const SHOWN: usize = 20;
+    let describe = |node: &NodeId| match graph.span_of(*node) {
+        Some(span) => format!("  {} ({}:{})", graph.label(*node), span.file(), span.line()),
+        None => format!("  {}", graph.label(*node)),
+    };
+    let mut lines: Vec<_> = cycle.iter().take(SHOWN).map(describe).collect();
+    lines.extend((cycle.len() > SHOWN).then(|| format!("  and {} more", cycle.len() - SHOWN)));
+    Diagnostic::error("Cycle", format!("These depend on each other, so none can be first:\n{}", lines.join("\n")))
+        .with_hint("Remove one of the references, or one of the depends_on entries, between them.")
 }
 
 fn import_target(import: &Import) -> ConfigResource {
@@ -390,23 +309,4 @@ fn import_target(import: &Import) -> ConfigResource {
 
 fn in_conditions(conditions: &[Condition]) -> impl Iterator<Item = &Reference> {
     conditions.iter().flat_map(Condition::references)
-}
-
-/// The instance that a reference to a resource names with a literal.
-pub fn literal_key(reference: &Reference) -> Option<InstanceKey> {
-    key_of(&reference.steps.first()?.key)
-}
-
-/// The steps of a reference to a resource that go inside an instance.
-pub fn inner_steps(reference: &Reference) -> &[TraversalStep] {
-    let has_index = reference.steps.first().is_some_and(|step| !matches!(step.key, Key::Attribute(_)));
-    &reference.steps[usize::from(has_index)..]
-}
-
-pub fn key_of(step: &Key) -> Option<InstanceKey> {
-    match step {
-        Key::String(key) => Some(key.as_str().into()),
-        Key::Number(digits) => digits.parse().ok().map(InstanceKey::Int),
-        Key::Attribute(_) => None,
-    }
 }

@@ -1,0 +1,112 @@
+//! Adds the resources that the state holds, declared or not.
+
+use std::collections::BTreeMap;
+
+use ferrosol_hcl::Diagnostic;
+use ferrosol_lang::{Config, ModuleId, ROOT};
+use ferrosol_model::addr::{ConfigResource, Mode, ModulePath, ProviderConfig, Target};
+use ferrosol_model::state::State;
+use foldhash::HashMap;
+
+use super::Linker;
+use crate::graph::{Kind, NodeId, Removal, Stored};
+
+impl Linker<'_> {
+    pub(super) fn add_stored(&mut self, state: &State) {
+        let mut by_block = BTreeMap::<ConfigResource, (&ProviderConfig, Vec<_>)>::new();
+        for (address, resource) in &state.resources {
+            let (_, resources) = by_block.entry(address.config()).or_insert((&resource.provider, Vec::new()));
+            resources.push(address.clone());
+        }
+        let removals = Removals::of(self.config, crate::dialect::is_from_opentofu(state));
+        for (index, (address, (provider, resources))) in by_block.into_iter().enumerate() {
+            let known = self.graph.by_address.get(&address).copied();
+            let node = known.unwrap_or_else(|| self.add_orphan(index, &address, provider));
+            let provider = self.graph.provider_of(node).map(|provider| provider.node);
+            let load = provider.filter(|_| address.resource.mode == Mode::Managed).map(|provider| {
+                let load = self.add(ROOT, Kind::Load(index));
+                self.need(load, provider);
+                self.need(node, load);
+                load
+            });
+            let removed = self.graph.declared(node).is_none().then(|| removals.covering(&address)).flatten();
+            self.graph.resources.entry(node).and_modify(|it| (it.stored, it.removed) = (Some(index), removed));
+            self.graph.stored.push(Stored { address, resources, node, load });
+        }
+    }
+
+    fn add_orphan(&mut self, index: usize, address: &ConfigResource, provider: &ProviderConfig) -> NodeId {
+        let is_managed = address.resource.mode == Mode::Managed;
+        let provider = is_managed.then(|| self.stored_provider(address, provider)).flatten();
+        let node = self.add(ROOT, Kind::Orphan(index));
+        // It is a part of the nearest module that is left, for whatever depends on all of that.
+        let names = address.module.names();
+        let holder = (0..=names.len()).rev().find_map(|depth| self.config.descend(ROOT, &names[..depth]));
+        self.need(self.graph.close(holder.unwrap_or(ROOT)), node);
+        self.add_resource(node, address.clone(), provider);
+        node
+    }
+
+    /// The configuration that an undeclared resource was last managed with.
+    fn stored_provider(&mut self, resource: &ConfigResource, stored: &ProviderConfig) -> Option<usize> {
+        let same = self.graph.providers.iter().position(|provider| provider.address == *stored);
+        let found = same.or_else(|| self.successor(stored));
+        if found.is_none() && *stored == ProviderConfig::root(stored.source.clone()) {
+            let index = self.add_provider(ROOT, stored.clone(), None);
+            self.connect(self.graph.providers[index].node);
+            return Some(index);
+        }
+        if found.is_none() {
+            let detail = format!("{resource} is in the state, and needs {stored}, which is no longer configured.");
+            let hint = "Put the provider configuration back until its objects are destroyed, then remove it.";
+            self.diagnostics.push(Diagnostic::error("Provider configuration not present", detail).with_hint(hint));
+        }
+        found
+    }
+
+    /// What a module asks for in the place of a configuration of its own. One that it merely inherits will not do:
+    /// in another account or region, the objects would seem to be gone.
+    fn successor(&self, stored: &ProviderConfig) -> Option<usize> {
+        let (source, alias) = (&stored.source, stored.alias.as_deref());
+        let id = self.config.descend(ROOT, stored.module.names())?;
+        self.config.passed_as(id, source, alias)?;
+        Some(self.config.find_provider(id, source, alias)?.configuration)
+    }
+}
+
+/// The `removed` blocks, by the module that holds it and what it names.
+struct Removals<'a> {
+    config: &'a Config,
+    blocks: HashMap<(ModuleId, Target), Vec<Removal>>,
+}
+
+impl<'a> Removals<'a> {
+    /// A block that does not say whether to destroy means no to OpenTofu, and yes to Terraform.
+    fn of(config: &'a Config, follows_opentofu: bool) -> Self {
+        let mut blocks = HashMap::<_, Vec<_>>::default();
+        for (id, node) in config.modules.iter().enumerate() {
+            for (index, block) in node.module.removed.iter().enumerate() {
+                let keeps = !block.destroy || block.destroy_is_implied && follows_opentofu;
+                blocks.entry((id, block.from.clone())).or_default().push(Removal { module: id, index, keeps });
+            }
+        }
+        Self { config, blocks }
+    }
+
+    /// The block for a resource. One that keeps the objects wins, and otherwise the most specific.
+    fn covering(&self, resource: &ConfigResource) -> Option<Removal> {
+        let names = resource.module.names();
+        let mut found = Vec::new();
+        for depth in (0..=names.len()).filter(|_| !self.blocks.is_empty()) {
+            let Some(holder) = self.config.descend(ROOT, &names[..depth]) else { break };
+            let down_to = |end: usize| names[depth..end].iter().cloned().collect::<ModulePath>().unkeyed();
+            let modules = (depth + 1..=names.len()).map(|end| (end, Target::Module(down_to(end))));
+            let itself = Target::Resource(resource.resource.absolute(down_to(names.len())));
+            for (specificity, target) in modules.chain([(usize::MAX, itself)]) {
+                let blocks = self.blocks.get(&(holder, target)).into_iter().flatten();
+                found.extend(blocks.map(|block| ((block.keeps, specificity), *block)));
+            }
+        }
+        found.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, block)| block)
+    }
+}

@@ -1,0 +1,107 @@
+//! The `import` command: one object straight into the state, with no plan.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferrosol_hcl::{Diagnostic, Diagnostics};
+use ferrosol_lang::{InputValue, ROOT};
+use ferrosol_model::addr::{AbsInstance, Mode};
+use ferrosol_model::plan::Importing;
+use ferrosol_model::state::{Object, Output, State};
+
+use crate::graph::{Dependencies, NodeId};
+use crate::inspect::Inspector;
+use crate::schedule::Failed;
+use crate::walk::{Phase, Walk};
+use crate::{Engine, RootScope, dag};
+
+impl Engine {
+    /// The state with one more object: the existing one that `id` names.
+    pub async fn import(
+        &self,
+        state: State,
+        variables: BTreeMap<String, InputValue>,
+        address: AbsInstance,
+        id: String,
+    ) -> (Option<State>, Diagnostics) {
+        let (graph, providers) = match self.prepare(&state).await {
+            Ok(prepared) => prepared,
+            Err(diagnostics) => return (None, diagnostics),
+        };
+        let mut walk = Walk::new(self, &graph, &providers, Phase::Inspect);
+        walk.inputs.clone_from(&variables);
+        let (state, diagnostics) = match walk.ok(import_node(&walk, &state, &address)) {
+            Ok(node) => import(walk, state, node, address, id).await,
+            Err(Failed) => (None, walk.take_diagnostics()),
+        };
+        providers.close().await;
+        match state {
+            Some(state) => (Some(renew_outputs(self, state, variables).await), diagnostics),
+            None => (None, diagnostics),
+        }
+    }
+}
+
+fn import_node(walk: &Walk, state: &State, address: &AbsInstance) -> Result<NodeId, Diagnostic> {
+    if state.current(address).is_some() {
+        let error = Diagnostic::error("Resource already managed", format!("The state already has {address}."));
+        return Err(error.with_hint("Remove it first with `ferrosol state rm`, if it should be another object."));
+    }
+    let node = walk.graph.by_address.get(&address.config()).copied();
+    node.filter(|node| walk.graph.declared(*node).is_some_and(|it| it.mode == Mode::Managed)).ok_or_else(|| {
+        let detail = format!("The configuration has no resource block for {address}.");
+        Diagnostic::error("Import target is not declared", detail).with_hint("Add the block; it may be empty at first.")
+    })
+}
+
+async fn import(
+    mut walk: Walk,
+    state: State,
+    node: NodeId,
+    address: AbsInstance,
+    id: String,
+) -> (Option<State>, Diagnostics) {
+    let graph = Arc::clone(&walk.graph);
+    let provider = graph.provider_of(node).map(|provider| provider.node);
+    let live =
+        dag::closure(&graph.needs, provider, |node| graph.declared(node).is_none_or(|it| it.mode != Mode::Managed));
+    walk.tolerate_all_but_providers(|node| live[node]);
+    let inspector = Arc::new(Inspector { walk: Arc::new(walk), state, live });
+    let walk = &inspector.walk;
+
+    let imported = async {
+        let walked = walk.run_graph(&inspector, &dag::closure(&graph.needs, [node], |_| true)).await;
+        walked.then_some(()).ok_or(Failed)?;
+        let instance = walk.ok(match walk.place_of(node, &address) {
+            Some(place) => walk.instance_at(place),
+            None if walk.places(node).any(|place| walk.is_stand_in(place)) => {
+                walk.instance(node, address.clone(), Default::default())
+            }
+            None => {
+                let detail = format!("The block of {} declares no instance {address}.", address.config());
+                Err(Diagnostic::error("Import target is not declared", detail).into())
+            }
+        })?;
+        let object = walk.ok(instance.import(&Importing::Id(id)).await)?.map_err(|_| Failed)?;
+        let dependencies = Arc::clone(Dependencies::of(&graph).addresses(node));
+        let mut state = inspector.state.clone();
+        let object = Arc::new(Object { dependencies, ..Object::clone(&object) });
+        state.set_object(&address, &instance.provider_address, None, Some(object));
+        Ok::<_, Failed>(state)
+    };
+    let state = imported.await.ok();
+    walk.close_leases().await;
+    (state, walk.take_diagnostics())
+}
+
+/// Stores each root output that the state's objects make known.
+async fn renew_outputs(engine: &Engine, mut state: State, variables: BTreeMap<String, InputValue>) -> State {
+    let Some(RootScope(walk)) = engine.inspect(state.clone(), variables).await.0 else { return state };
+    for (index, output) in walk.graph.module(ROOT).outputs.iter().enumerate().filter(|(_, it)| !it.ephemeral) {
+        let value = walk.value(walk.graph.output(ROOT, index), 0).filter(|it| it.is_wholly_known() && !it.is_null());
+        state
+            .outputs
+            .extend(value.map(|it| (Arc::clone(&output.name), Output::new(it.unmarked_deep(), output.sensitive))));
+    }
+    state
+}

@@ -1,0 +1,55 @@
+//! The moves that adding or removing `count` implies, unless a block says otherwise.
+
+use std::collections::BTreeSet;
+
+use ferrosol_lang::decl::Repetition;
+use ferrosol_lang::{Config, ModuleId, ROOT, is_opentofu_file};
+use ferrosol_model::addr::{AbsInstance, InstanceKey};
+use ferrosol_model::state::State;
+
+use super::statement::{Endpoint, Statement};
+
+/// Adding `count` moves the one instance to index 0, and removing it moves that back.
+fn keys(repetition: &Repetition) -> Option<(InstanceKey, InstanceKey)> {
+    match repetition {
+        Repetition::Count(_) => Some((InstanceKey::None, InstanceKey::Int(0))),
+        Repetition::Single | Repetition::Enabled(_) => Some((InstanceKey::Int(0), InstanceKey::None)),
+        Repetition::ForEach(_) => None,
+    }
+}
+
+pub fn of_resources(config: &Config, state: &State, written: &[Statement]) -> Vec<(AbsInstance, AbsInstance)> {
+    let implied = state.resources.iter().filter_map(|(at, stored)| {
+        let module = &config.modules[config.descend(ROOT, at.module.steps().iter().map(|step| &step.name))?].module;
+        let declared = module.resource(at.resource.mode, &at.resource.type_name, &at.resource.name)?;
+        let (from, to) = keys(&module.resources[declared].repetition)?;
+        let names = |end: &Endpoint| end.resource.is_some() && end.touches(&at.module, &at.resource);
+        let is_implied =
+            stored.instances.contains_key(&from) && !written.iter().any(|it| names(&it.from) || names(&it.to));
+        is_implied.then(|| (at.instance(from), at.instance(to)))
+    });
+    implied.collect()
+}
+
+/// Only OpenTofu moves modules so, where Terraform replaces them. It is followed where there is a sign of it.
+pub fn of_modules(config: &Config, state: &State, written: &[Statement]) -> Vec<Statement> {
+    let mut stored = BTreeSet::new();
+    for address in state.resources.keys() {
+        let mut id = Some(ROOT);
+        for step in address.module.steps() {
+            id = id.and_then(|parent| config.descend(parent, [&step.name]));
+            stored.extend(id.map(|id| (id, &step.key)));
+        }
+    }
+    let is_from_opentofu = crate::dialect::is_from_opentofu(state);
+    let implied = |(id, key): (ModuleId, &InstanceKey)| {
+        let (call, path) = (config.call_of(id)?, &config.modules[id].path);
+        let (from, to) = keys(&call.repetition).filter(|(from, _)| from == key)?;
+        let follows_opentofu =
+            is_from_opentofu || matches!(call.repetition, Repetition::Enabled(_)) || is_opentofu_file(call.span.file());
+        let names = |end: &Endpoint| end.resource.is_none() && end.modules.iter().map(|(name, _)| name).eq(path);
+        let is_implied = follows_opentofu && !written.iter().any(|it| names(&it.from) || names(&it.to));
+        is_implied.then(|| Statement::of_module_key(path, from, to, &call.span))
+    };
+    stored.into_iter().filter_map(implied).collect()
+}

@@ -1,0 +1,99 @@
+//! From the marks on a changed part of an argument to the changes that it has read.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use ferrosol_lang::ROOT;
+use ferrosol_model::addr::Mode;
+use ferrosol_model::plan::{Action, ActionReason, Cause, CauseKind, ResourceChange};
+use ferrosol_value::Marks;
+
+use super::causes::{cause, condensed};
+use super::{Origin, Origins, Tracer};
+use crate::graph::NodeId;
+use crate::walk::Place;
+
+/// How many unions are taken apart in search of operands that other instances share.
+const SHARED_DEPTH: usize = 4;
+
+/// What a part of an argument has read that is new.
+#[derive(Default)]
+pub struct Sources {
+    /// The causes behind the attributes of other objects.
+    pub attributes: Vec<Cause>,
+    /// The causes of the instances that a resource has gained or lost.
+    pub members: Vec<Cause>,
+    /// It calls `timestamp()` or the like.
+    pub is_impure: bool,
+    /// Root variables, like `var.size`.
+    pub inputs: BTreeSet<String>,
+}
+
+impl Sources {
+    fn add(&mut self, other: &Self) {
+        self.attributes.extend_from_slice(&other.attributes);
+        self.members.extend_from_slice(&other.members);
+        self.is_impure |= other.is_impure;
+        self.inputs.extend(other.inputs.iter().cloned());
+    }
+}
+
+impl Tracer<'_> {
+    pub(super) fn sources(&mut self, origins: &Origins, marks: &Marks) -> Rc<Sources> {
+        self.sources_within(origins, marks, SHARED_DEPTH)
+    }
+
+    fn sources_within(&mut self, origins: &Origins, marks: &Marks, depth: usize) -> Rc<Sources> {
+        if let Some((_, known)) = self.sources.get(&marks.identity()) {
+            return Rc::clone(known);
+        }
+        let mut all = Sources::default();
+        match marks.operands().filter(|_| depth > 0) {
+            Some(operands) => operands.iter().for_each(|it| all.add(&self.sources_within(origins, it, depth - 1))),
+            None => origins.of(marks).iter().for_each(|origin| self.add_source(origin, &mut all)),
+        }
+        let all = Rc::new(Sources { attributes: condensed(all.attributes), members: condensed(all.members), ..all });
+        self.sources.insert(marks.identity(), (marks.clone(), Rc::clone(&all)));
+        all
+    }
+
+    fn add_source(&self, origin: &Origin, all: &mut Sources) {
+        match origin {
+            Origin::Attribute(place, name) => all.attributes.extend(self.attribute_causes(*place, name)),
+            Origin::Membership(node, frame) => all.members.extend(self.membership_causes(*node, *frame)),
+            Origin::Function => all.is_impure = true,
+            Origin::Input(index) => {
+                all.inputs.insert(format!("var.{}", self.planner.walk.graph.module(ROOT).variables[*index].name));
+            }
+            Origin::Argument(_) => {}
+        }
+    }
+
+    fn attribute_causes(&self, place: Place, name: &str) -> Vec<Cause> {
+        let Some(entry) = self.planner.entry_at(place) else { return Vec::new() };
+        let is_postponed =
+            |it: &ResourceChange| it.action == Action::Read && it.reason != Some(ActionReason::ReadBecauseCheckNested);
+        let changes_it = |it: &ResourceChange| {
+            let values = it.before.get(name).zip(it.after.get(name));
+            it.action != Action::NoOp && values.is_none_or(|(before, after)| !before.eq_unmarked(after))
+        };
+        let was_read =
+            entry.address.resource.mode == Mode::Data && self.planner.setting.state.current(&entry.address).is_some();
+        let kind = match &entry.change {
+            Some(change) if is_postponed(change) || !was_read && changes_it(change) => {
+                return self.causes.passed_on(&entry.address).collect();
+            }
+            _ if was_read => CauseKind::Data,
+            // What reads a new data source or an imported object has been edited to do so.
+            _ if self.previous(place.node, &entry.address).is_null() => return Vec::new(),
+            _ => CauseKind::Drift,
+        };
+        vec![cause(kind, &entry.address, Some(name), self.planner.walk.graph.span_of(place.node))]
+    }
+
+    fn membership_causes(&self, node: NodeId, frame: usize) -> Vec<Cause> {
+        let instances = self.planner.walk.instances(node).and_then(|all| all.get(frame));
+        let changed = instances.and_then(|it| self.memberships.get(&node)?.get(&it.address.module));
+        changed.into_iter().flatten().flat_map(|address| self.causes.passed_on(address)).collect()
+    }
+}

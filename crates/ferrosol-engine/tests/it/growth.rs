@@ -1,0 +1,91 @@
+//! Guards against quadratic work, by counting what a plan and its apply allocate at two sizes.
+
+use std::sync::Arc;
+
+use ferrosol_engine::ApplyOptions;
+
+use crate::project::Project;
+
+const SMALL: usize = 100;
+
+/// Name, and a configuration of size `N` that is applied with `V` as 1, then with `V` as 2. `R` declares a resource.
+const PROJECTS: &[(&str, &str)] = &[
+    ("index", r#"R "a" { count = N; input = V }; R "b" { count = N; input = terraform_data.a[count.index].output }"#),
+    (
+        "element of a splat",
+        r#"R "a" { count = N; triggers_replace = V }
+           R "b" { count = N; triggers_replace = element(terraform_data.a[*].id, count.index) }"#,
+    ),
+    (
+        "each reads all",
+        r#"R "a" { count = N; triggers_replace = V }; R "c" { count = N; input = V }
+           locals { all = md5(join(",", terraform_data.a[*].id)) }
+           R "b" { count = N; triggers_replace = "${local.all}${terraform_data.c[count.index].output}" }"#,
+    ),
+    ("length", r#"R "a" { count = N * V }; R "b" { count = N; input = length(terraform_data.a) }"#),
+    (
+        "trigger",
+        r#"R "a" { count = N; input = V }; R "b" { count = N; lifecycle { replace_triggered_by = [terraform_data.a] } }"#,
+    ),
+    (
+        "waiting data",
+        r#"R "a" { count = N; input = V }; data "mock_data" "d" { count = N; depends_on = [terraform_data.a] }"#,
+    ),
+    (
+        "modules",
+        r#"module "a" { source = "./child"; count = N; input = V }
+           module "b" { source = "./child"; count = N; input = module.a[count.index].id }"#,
+    ),
+    ("rename", r#"R "aV" { count = N; input = count.index }"#),
+    ("deletion", r#"R "a" { count = N * (2 - V) }; R "b" { count = N * (2 - V); depends_on = [terraform_data.a] }"#),
+];
+
+fn configuration(template: &str, size: usize, version: usize) -> String {
+    let text = template.replace('N', &size.to_string()).replace('V', &version.to_string());
+    text.replace("R \"", "resource \"terraform_data\" \"")
+}
+
+/// The bytes that are allocated for the change from one configuration to the other.
+fn cost(before: &str, after: &str) -> u64 {
+    let mut project = Project::new(before);
+    project.child = configuration(
+        r#"variable "input" {}; R "a" { triggers_replace = var.input }; output "id" { value = terraform_data.a.id }"#,
+        0,
+        0,
+    );
+    project.apply();
+    let engine = project.write(after).engine();
+    // Only this thread's allocations are counted, so all must run on it.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let change = async {
+        let plan = engine.plan(project.state.clone(), project.options.clone()).await.plan.unwrap();
+        assert!(plan.applyable);
+        let applied = engine.apply(Arc::new(plan), ApplyOptions::default()).await;
+        assert!(!applied.diagnostics.has_errors(), "{}", applied.diagnostics);
+    };
+    allocation_counter::measure(|| runtime.block_on(change)).bytes_total
+}
+
+fn assert_linear(name: &str, cost_at: impl Fn(usize) -> u64) {
+    let growth = cost_at(4 * SMALL) as f64 / cost_at(SMALL) as f64;
+    assert!((3.0..5.0).contains(&growth), "{name}: four times the size costs {growth:.1} times as much");
+}
+
+#[test]
+fn four_times_the_instances_cost_four_times_as_much() {
+    for (name, template) in PROJECTS {
+        assert_linear(name, |size| cost(&configuration(template, size, 1), &configuration(template, size, 2)));
+    }
+}
+
+#[test]
+fn four_times_the_blocks_cost_four_times_as_much() {
+    for (name, after) in [
+        ("removed", "removed { from = terraform_data.aN; lifecycle { destroy = false } }\n"),
+        ("moved", "R \"bN\" {}; moved { from = terraform_data.aN; to = terraform_data.bN }\n"),
+        ("edited", "locals { aN = N }; R \"aN\" { input = local.aN }\n"),
+    ] {
+        let blocks = |template, size| (0..size).map(|index| configuration(template, index, 0)).collect::<String>();
+        assert_linear(name, |size| cost(&blocks("R \"aN\" {}\n", size), &blocks(after, size)));
+    }
+}
