@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ferrosol_lang::Config;
 
-use crate::{Event, Interrupt, Observer, Overrides, ProviderFactory, RemoteStates, Shell};
+use crate::{Event, Interrupt, Observer, Overrides, ProviderFactory, RemoteStates, Secrets, Shell};
 
 /// Make one with [`Engine::new`], then set the fields that matter. Clones are cheap.
 #[derive(Clone)]
@@ -25,6 +25,8 @@ pub struct Engine {
     pub folders: Folders,
     /// Whether to send [`Event::Timed`].
     pub timings: bool,
+    /// Whether to send [`Event::Secrets`].
+    pub tells_secrets: bool,
 }
 
 /// The folders that expressions can see.
@@ -51,6 +53,13 @@ impl Engine {
             workspace: "default".to_owned(),
             folders: Folders::default(),
             timings: false,
+            tells_secrets: false,
+        }
+    }
+
+    pub(crate) fn tell_secrets(&self, secrets: impl FnOnce() -> Secrets) {
+        if self.tells_secrets {
+            self.observer.observe(Event::Secrets(&secrets()));
         }
     }
 }

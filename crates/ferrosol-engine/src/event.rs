@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use ferrosol_model::addr::{AbsInstance, DeposedKey, ProviderSource};
 use ferrosol_value::Value;
 
+use crate::Secrets;
+
 /// What is being done to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
@@ -42,6 +44,8 @@ pub enum Event<'a> {
     Finished { step: Step<'a>, id: Option<(&'a str, &'a str)>, elapsed: Duration, failed: bool },
     /// A line from a `local-exec` provisioner, or about it.
     Output { address: &'a AbsInstance, line: &'a str },
+    /// A provider is about to be given these, and may log them. Sent only if [`crate::Engine::tells_secrets`] is set.
+    Secrets(&'a Secrets),
     /// A walk has ended. `critical_path` is the chain of steps that ended last, each with its own time.
     /// Sent only if [`crate::Engine::timings`] is set.
     Timed { phase: &'static str, elapsed: Duration, critical_path: &'a [(String, Duration)] },

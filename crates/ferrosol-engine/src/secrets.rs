@@ -1,5 +1,9 @@
 //! Keeps secrets out of what providers say: many quote the value that they refuse.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fmt;
+
 use ferrosol_change::{Block, sensitive_paths, write_only_paths};
 use ferrosol_hcl::Diagnostic;
 use ferrosol_value::{Value, View};
@@ -9,25 +13,36 @@ const DISTINCTIVE_LENGTH: usize = 6;
 const HIDDEN: &str = "(sensitive value)";
 
 /// The texts of the sensitive and ephemeral parts of some values, longest first.
-pub struct Secrets(Vec<String>);
+#[derive(Clone)]
+pub struct Secrets(BTreeSet<(Reverse<usize>, String)>);
 
 impl Secrets {
+    pub const NONE: Self = Self(BTreeSet::new());
+
     pub fn within(values: &[&Value]) -> Self {
         let mut texts = Vec::new();
         values.iter().for_each(|value| collect(value, false, &mut texts));
-        texts.retain(|text| !text.is_empty());
-        texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
-        Self(texts)
+        Self(texts.into_iter().filter(|text| !text.is_empty()).map(|text| (Reverse(text.len()), text)).collect())
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.0.extend(other.0.iter().cloned());
     }
 
     pub fn redact(&self, message: &str) -> String {
-        self.0.iter().fold(message.to_owned(), |message, secret| hide(&message, secret))
+        self.0.iter().fold(message.to_owned(), |message, (_, secret)| hide(message, secret))
     }
 
     /// A provider's diagnostic as one of ours, with no place yet.
     pub(crate) fn translate(&self, said: &ferrosol_provider::Diagnostic) -> Diagnostic {
         let (summary, detail) = (self.redact(&said.summary), self.redact(&said.detail));
         if said.is_error() { Diagnostic::error(summary, detail) } else { Diagnostic::warning(summary, detail) }
+    }
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(HIDDEN)
     }
 }
 
@@ -54,7 +69,10 @@ fn collect(value: &Value, inside_secret: bool, texts: &mut Vec<String>) {
     }
 }
 
-fn hide(message: &str, secret: &str) -> String {
+fn hide(message: String, secret: &str) -> String {
+    if !message.contains(secret) {
+        return message;
+    }
     let (mut shown, mut copied) = (String::new(), 0);
     for (start, _) in message.match_indices(secret) {
         let end = start + secret.len();

@@ -15,7 +15,7 @@ use crate::context::variable;
 use crate::os;
 
 /// What no line may show. Providers log their configuration, and the values that they refuse.
-static CONCEALED: RwLock<Vec<Secrets>> = RwLock::new(Vec::new());
+static CONCEALED: RwLock<Secrets> = RwLock::new(Secrets::NONE);
 
 pub fn is_on() -> bool {
     LevelFilter::current() != LevelFilter::OFF
@@ -23,13 +23,11 @@ pub fn is_on() -> bool {
 
 /// Keeps the text of a value out of the log from now on.
 pub fn conceal(value: &Value) {
-    let secrets = Secrets::within(&[&value.clone().sensitive()]);
-    CONCEALED.write().unwrap_or_else(PoisonError::into_inner).push(secrets);
+    conceal_all(&Secrets::within(&[&value.clone().sensitive()]));
 }
 
-fn redact(message: String) -> String {
-    let concealed = CONCEALED.read().unwrap_or_else(PoisonError::into_inner);
-    concealed.iter().fold(message, |message, secrets| secrets.redact(&message))
+pub fn conceal_all(secrets: &Secrets) {
+    CONCEALED.write().unwrap_or_else(PoisonError::into_inner).add(secrets);
 }
 
 /// Starts logging, if the environment asks for it.
@@ -77,7 +75,7 @@ impl Subscriber for Log {
     fn event(&self, event: &Event<'_>) {
         let mut message = Message(String::new());
         event.record(&mut message);
-        let message = redact(message.0);
+        let message = CONCEALED.read().unwrap_or_else(PoisonError::into_inner).redact(&message.0);
         let (time, level, module) = (jiff::Timestamp::now(), event.metadata().level(), event.metadata().target());
         let line = if self.json {
             let (time, level) = (time.to_string(), level.as_str().to_lowercase());

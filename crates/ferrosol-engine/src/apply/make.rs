@@ -85,6 +85,7 @@ impl Applier {
         let prior =
             stored.filter(|_| change.action == Action::Update).map(|it| decode(instance.schema, &change.address, it));
         let prior = walk.ok(prior.transpose())?;
+        walk.engine.tell_secrets(|| instance.secrets(&[&change.before]));
         let diff = walk.ok(final_plan(instance, change, prior.as_deref(), config).await)?;
         let (activity, kind) = match prior {
             Some(_) => (Activity::Update, state::Operation::Update),
@@ -150,26 +151,34 @@ impl Applier {
 
         let result = applied.as_ref().map_or(&before, |applied| &applied.object.value);
         let mut errors = instance.heard(&diagnostics, &[config, &before, &diff.after, result]);
-        let applied = applied.filter(|applied| !applied.object.value.is_null() && applied.object.value.is_known());
-        let Some(mut applied) = applied else {
+        let is_readable =
+            result.is_null() || result.is_known() && result.ty().conforms_to(instance.schema.implied_type());
+        if prior.is_none() && (applied.is_none() || !is_readable) {
+            self.walk.report(warning_of_unknown_outcome(instance));
+        }
+        let Some(mut applied) = applied.filter(|it| !it.object.value.is_null() && it.object.value.is_known()) else {
             if errors.is_empty() {
-                errors.push(
-                    instance
-                        .provider_fault("Provider produced inconsistent result after apply", "It returned no object."),
-                );
+                let summary = "Provider produced inconsistent result after apply";
+                errors.push(instance.provider_fault(summary, "It returned no object."));
             }
             return (None, Err(self.walk.fail(errors)));
         };
-        let conforms = applied.object.value.ty().conforms_to(instance.schema.implied_type());
         errors.ok(instance.check_returned(&applied.object.value));
         if errors.is_empty() {
             errors.ok(check_result(instance, &diff.after, &applied));
         }
-        if conforms {
+        let made = is_readable.then(|| {
             applied.object.value = null_write_only(instance.block(), &applied.object.value);
-        }
-        (conforms.then(|| instance.to_store(applied.object, &paths, None)), self.walk.ok(errors.into_result(())))
+            instance.to_store(applied.object, &paths, None)
+        });
+        (made, self.walk.ok(errors.into_result(())))
     }
+}
+
+fn warning_of_unknown_outcome(instance: &Instance<'_>) -> Diagnostic {
+    let detail = format!("The provider gave no usable answer while it was creating {}.", instance.address);
+    let hint = "If it exists, adopt it with an import block or delete it: the next apply would create it again.";
+    Diagnostic::warning("An object may exist that the state does not hold", detail).with_hint(hint)
 }
 
 /// Puts back the write-only values that `ignore_changes` took out. It replaces them by the stored nulls, and a provider

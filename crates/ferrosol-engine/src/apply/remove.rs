@@ -31,6 +31,7 @@ impl Applier {
         instance.deposed = operation.deposal.clone().or_else(|| change.deposed.clone());
         let prior = walk.ok(decode(instance.schema, &change.address, stored))?;
         let value = marked(instance.schema, &prior);
+        walk.engine.tell_secrets(|| instance.secrets(&[&value]));
 
         // The block describes the object that should exist, so none of its lines is at fault in what follows.
         let instance = instance.unplaced();

@@ -115,6 +115,7 @@ impl<'a> Instance<'a> {
         let Some(declared) = self.declared else { return Ok(self.null()) };
         let config = declared.body.evaluate(self.block(), scope)?;
         self.walk.stored_totals.admit(&config).map_err(|error| error.at(&declared.span).with_address(&self.address))?;
+        self.walk.engine.tell_secrets(|| self.secrets(&[&config]));
         if declared.mode == Mode::Ephemeral || !config.has_ephemeral() {
             return Ok(config);
         }

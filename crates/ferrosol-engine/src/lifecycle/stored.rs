@@ -82,6 +82,7 @@ impl Instance<'_> {
     /// Brings a stored object to today's schema. Only the provider can interpret what it stored.
     pub async fn upgrade(&self, object: &Object) -> Result<Object, Diagnostics> {
         self.check_not_newer(object.schema_version, self.schema.version)?;
+        self.walk.engine.tell_secrets(|| self.secrets(&[&self.stored_secrets(object)]));
         let mut stored = self.raw(object.schema_version, &object.attributes)?;
         if let (true, RawState::Json(json)) = (object.schema_version == self.schema.version, &mut stored.raw)
             && let std::borrow::Cow::Owned(stripped) = strip_removed_attributes(self.schema.implied_type(), json)
@@ -111,18 +112,19 @@ impl Instance<'_> {
         self.accept(self.provider.upgrade_identity(UpgradeRequest::new(self.type_name(), stored)).await, &[]).map(Some)
     }
 
-    /// The value of a reply about an object that need not fit today's schema, so its secrets are found by name.
-    fn accept_about<T>(&self, reply: Reply<T>, stored: &Object) -> Result<T, Diagnostics> {
-        let find = || {
-            let value = json::decode_implied(stored.attributes.to_json().ok()?.as_bytes()).ok()?;
-            let is_secret = |name: &str| {
-                let is_marked = stored.sensitive_paths.iter().any(|path| first_name(path) == name);
-                is_marked || self.block().attributes().get(name).is_some_and(|it| it.sensitive)
-            };
-            let secrets = value.as_entries()?.iter().filter(|(name, _)| is_secret(name));
-            Some(Value::tuple(secrets.map(|(_, value)| value.clone())).sensitive())
+    /// The secret attributes of an object that need not fit today's schema, so they are found by name.
+    fn stored_secrets(&self, object: &Object) -> Value {
+        let is_secret = |name: &str| {
+            let is_marked = object.sensitive_paths.iter().any(|path| first_name(path) == name);
+            is_marked || self.block().attributes().get(name).is_some_and(|it| it.sensitive)
         };
-        let secrets = (!reply.diagnostics.is_empty()).then(find).flatten();
+        let value = object.attributes.to_json().ok().and_then(|text| json::decode_implied(text.as_bytes()).ok());
+        let attributes = value.iter().filter_map(Value::as_entries).flatten();
+        Value::tuple(attributes.filter(|(name, _)| is_secret(name)).map(|(_, value)| value.clone())).sensitive()
+    }
+
+    fn accept_about<T>(&self, reply: Reply<T>, stored: &Object) -> Result<T, Diagnostics> {
+        let secrets = (!reply.diagnostics.is_empty()).then(|| self.stored_secrets(stored));
         self.accept(reply, &Vec::from_iter(&secrets))
     }
 

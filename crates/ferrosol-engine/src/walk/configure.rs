@@ -90,7 +90,9 @@ impl Walk {
         let schema = &self.providers.schema(&node.address.source)?.provider.block;
         if let Some(block) = self.graph.provider_block(node) {
             let config = block.body.evaluate(schema, &Scope { repeat, ..self.provider_scope(node) })?;
-            return Ok(with_schema_secrets(schema, &config));
+            let config = with_schema_secrets(schema, &config);
+            self.engine.tell_secrets(|| Secrets::within(&[&config]));
+            return Ok(config);
         }
         let attributes = schema.attributes().iter().filter(|(_, it)| it.required).map(|(name, _)| name);
         let blocks = schema.blocks().iter().filter(|(_, it)| it.min_items > 0).map(|(name, _)| name);

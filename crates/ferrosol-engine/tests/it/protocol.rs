@@ -265,3 +265,16 @@ fn an_ignored_write_only_value_still_reaches_an_update() {
     project.edit(r#"name = "a""#, r#"name = "b""#).apply();
     assert_eq!(text(&project.mock.applies.lock().unwrap()[1].config, "password"), "marmalade");
 }
+
+#[test]
+fn a_creation_that_gets_no_answer_warns_that_the_object_may_exist() {
+    for is_answered in [false, true] {
+        let mut project = Project::new(A);
+        set(&project.mock.on_apply, move |request| {
+            let nothing = is_answered.then(|| Applied::new(Object::new(request.prior.clone())));
+            Some(Reply { value: nothing, diagnostics: vec![Diagnostic::error("Failed", "")] })
+        });
+        let plan = project.plan();
+        assert_eq!(project.try_apply(plan).to_string().contains("may exist"), !is_answered);
+    }
+}

@@ -4,6 +4,7 @@ use ferrosol_engine::PlanOptions;
 use ferrosol_eval::{Expr, Scope, Symbols};
 use ferrosol_hcl::{Call, Diagnostic, Diagnostics, ExprKind, Source};
 use ferrosol_render::source;
+use ferrosol_value::{Type, Value};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
@@ -129,9 +130,23 @@ fn answer(text: &str, scope: &dyn Scope) -> Result<String, Diagnostics> {
     let syntax = ferrosol_hcl::parse_expression(&Source::new("<console-input>", text))?;
     match syntax.kind() {
         ExprKind::Call(Call { name, arguments, .. }) if name.name == "type" => match arguments.as_slice() {
-            [argument] => Ok(source::type_of(evaluate(argument)?.ty())),
+            [argument] => evaluate(argument).map(|value| match has_secret_keys(&value) {
+                true => source::value(&value.sensitive()),
+                false => source::type_of(value.ty()),
+            }),
             _ => Err(Diagnostic::error("Wrong number of arguments", "type takes exactly one.").at(&syntax.span).into()),
         },
         _ => Ok(source::value(&evaluate(&syntax)?)),
     }
+}
+
+/// An object's type lists its keys, which may be the secret.
+fn has_secret_keys(value: &Value) -> bool {
+    fn has_keys(ty: &Type) -> bool {
+        match ty {
+            Type::Tuple(elements) => elements.iter().any(has_keys),
+            _ => ty.as_object().is_some() || ty.element().is_some_and(has_keys),
+        }
+    }
+    if value.marks().is_secret() { has_keys(value.ty()) } else { value.members().iter().any(has_secret_keys) }
 }

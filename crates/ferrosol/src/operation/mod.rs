@@ -108,6 +108,7 @@ impl Operation {
             interrupt: supervisor.interrupt.clone(),
             parallelism: if flags.parallelism == 0 { defaults.parallelism } else { flags.parallelism as usize },
             timings: flags.timings,
+            tells_secrets: crate::log::is_on(),
             ..defaults
         };
         Ok(Self { project, engine, providers, supervisor, progress, backend: fingerprint, session: Some(session) })

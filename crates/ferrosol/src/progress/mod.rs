@@ -173,6 +173,7 @@ impl Observer for Progress {
             Event::Output { .. } if !self.verbose => {}
             Event::Output { address, line } if self.ui.is_json() => hooks::output(self.ui, address, line),
             Event::Output { address, line } => lines::output(self.ui, address, line),
+            Event::Secrets(secrets) => crate::log::conceal_all(secrets),
             Event::Timed { phase, elapsed, critical_path } => {
                 self.inner().timings.iter_mut().for_each(|timings| timings.add_phase(phase, elapsed, critical_path));
             }

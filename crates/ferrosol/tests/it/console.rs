@@ -9,6 +9,8 @@ fn a_pipe_gets_the_last_answer() {
         ("console", "1\nvar.n + 1\n", "2\n"),
         ("console -var n=x", "upper(\nvar.n\n)\nexit\n3\n", "\"X\"\n"),
         ("console", "type(tolist([var.n]))", "list(number)\n"),
+        ("console", "type([sensitive({ key = 1 })])", "(sensitive value)\n"),
+        ("console", "type(sensitive([1][0]))", "number\n"),
         ("console", "sensitive(1)", "(sensitive value)\n"),
         ("console", "terraform_data.a.input", "(known after apply)\n"),
         ("console -plan", "terraform_data.a.input", "1\n"),
