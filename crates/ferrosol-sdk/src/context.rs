@@ -51,6 +51,8 @@ impl<P> Context<P> {
     }
 
     /// The private state of the resource or ephemeral resource. Changes to it are kept.
+    ///
+    /// Engines withhold it when they delete a tainted object in order to replace it.
     pub fn private(&mut self) -> &mut Private {
         &mut self.private
     }

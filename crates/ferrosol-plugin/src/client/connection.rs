@@ -120,7 +120,7 @@ impl Connection {
         {
             let detail = format!(
                 "{name} ended ({exit}) before it answered {method:?}. Unless something killed it, such as a lack \
-                 of memory, this is a bug in the provider.{}",
+                 of memory, this is a bug in the provider. TF_LOG=debug shows all that it prints.{}",
                 process.last_words().await
             );
             return Diagnostic::error("Provider crashed", detail);

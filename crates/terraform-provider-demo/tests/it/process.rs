@@ -111,11 +111,25 @@ async fn a_provider_outlasts_ctrl_c_and_a_hang_up_and_its_death_is_explained() {
     provider.close().await;
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn without_a_terminal_a_provider_has_its_own_process_group() {
+    let folder = tempfile::tempdir().unwrap();
+    let provider = Plugin::new(counted(folder.path())).start();
+    assert_eq!(configure(&*provider, folder.path()).await, []);
+    let pid = &pids(folder.path())[0];
+    let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let group = status.rsplit_once(") ").unwrap().1.split(' ').nth(2).unwrap();
+    assert_eq!(group == pid, std::fs::File::open("/dev/tty").is_err());
+    provider.close().await;
+}
+
 #[tokio::test]
 async fn a_failure_to_start_shows_the_last_output() {
     for (text, patience, expected) in [
         ("echo 'libfoo is missing' >&2; exit 3", 60, ["exit status: 3", "libfoo is missing"]),
         ("echo 'Usage: thing'; exec sleep 60", 60, ["not a plugin handshake", "Usage: thing"]),
+        ("exec cat /dev/zero", 60, ["not a plugin handshake", "(not text)"]),
         ("exec sleep 60", 0, ["was not ready after", "terraform-provider-script"]),
     ] {
         let folder = tempfile::tempdir().unwrap();
