@@ -1,6 +1,6 @@
 //! The `local` backend: a file for each workspace, locked as the peers lock it.
 
-mod overwrite;
+pub(crate) mod overwrite;
 
 use std::fs;
 use std::io::ErrorKind;

@@ -3,7 +3,7 @@ use super::*;
 /// Written by OpenTofu 1.11.5 under `keys("old")`, with `aad = [1, 2]`.
 const FROM_OPENTOFU: &[u8] = include_bytes!("opentofu-1.11.tfstate");
 
-fn keys(name: &str) -> String {
+pub fn keys(name: &str) -> String {
     format!(
         "key_provider \"pbkdf2\" \"{name}\" {{
            passphrase = \"the-{name}-example-phrase\"
@@ -17,12 +17,12 @@ fn keys(name: &str) -> String {
     )
 }
 
-fn target(kind: &str, method: &str, fallback: Option<&str>) -> String {
+pub fn target(kind: &str, method: &str, fallback: Option<&str>) -> String {
     let fallback = fallback.map(|method| format!("fallback {{ method = method.{method} }}\n")).unwrap_or_default();
     format!("{kind} {{\nmethod = method.{method}\n{fallback}}}\n")
 }
 
-fn configured(text: &str) -> Result<Encryption, Diagnostics> {
+pub fn configured(text: &str) -> Result<Encryption, Diagnostics> {
     Encryption::from_blocks(&[], Some(text), &ferrosol_eval::literal)
 }
 

@@ -5,7 +5,7 @@ use super::*;
 /// The first format, which every later release must still replay.
 const FIXTURE: &[u8] = include_bytes!("journal-1.txt");
 
-fn with_journal(journal: &[u8]) -> Place {
+pub fn with_journal(journal: &[u8]) -> Place {
     let place = Place::new();
     place.open().replace(State { lineage: "fixture".into(), serial: 7, ..state("a=1 b=2") }).unwrap();
     std::fs::write(place.path(".state.journal"), journal).unwrap();

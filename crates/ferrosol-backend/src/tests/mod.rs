@@ -3,6 +3,7 @@
 mod crashes;
 mod encryption;
 pub mod faults;
+mod formats;
 mod http;
 mod init;
 mod journal;
@@ -18,7 +19,7 @@ use ferrosol_model::state::{Attributes, JsonText, Object, Operation, State, Stat
 use crate::*;
 
 /// A working folder with a local backend in it.
-struct Place {
+pub struct Place {
     dir: tempfile::TempDir,
     folder: Folder,
 }

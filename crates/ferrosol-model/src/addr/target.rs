@@ -43,7 +43,7 @@ impl Target {
     }
 
     /// Whether everything in `module` is selected.
-    pub fn contains_module(&self, module: &ModuleInstance) -> bool {
+    fn contains_module(&self, module: &ModuleInstance) -> bool {
         let Self::Module(target) = self else { return false };
         let Some((last, above)) = target.steps().split_last() else { return true };
         let is_last = |step: &super::ModuleStep| step.name == last.name && (last.key.is_none() || step.key == last.key);
@@ -72,7 +72,7 @@ impl Target {
     }
 
     /// Whether the whole module is selected once all keys are ignored.
-    pub fn contains_module_path(&self, path: &ModulePath) -> bool {
+    fn contains_module_path(&self, path: &ModulePath) -> bool {
         matches!(self, Self::Module(target) if path.starts_with(&target.path()))
     }
 }

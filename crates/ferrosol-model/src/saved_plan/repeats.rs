@@ -40,7 +40,6 @@ pub(super) fn differing(plan: &Plan) -> State {
     State {
         lineage: previous.lineage.clone(),
         serial: previous.serial,
-        writer_version: previous.writer_version.clone(),
         resources: resources.collect(),
         outputs: previous.outputs.clone(),
         check_results: previous.check_results.clone(),
@@ -88,6 +87,7 @@ fn shares(one: &InstanceState, other: &InstanceState) -> bool {
 fn is_implied(plan: &Plan, change: &ResourceChange) -> bool {
     let is_plain = !change.has_effect() && change.reason.is_none() && change.generated_config.is_none();
     is_plain
+        && change.deposed.is_none()
         && no_change(plan, change.address.clone()).is_some_and(|implied| {
             (&implied.before, &implied.after, &implied.provider) == (&change.before, &change.after, &change.provider)
                 && (&implied.before_identity, &implied.after_identity)

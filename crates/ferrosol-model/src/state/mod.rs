@@ -24,8 +24,6 @@ pub struct State {
     pub lineage: String,
     /// Grows each time that changed content is stored.
     pub serial: u64,
-    /// The `terraform_version` of the file that this was read from, if any.
-    pub writer_version: String,
     pub resources: BTreeMap<AbsResource, ResourceState>,
     /// The root module's outputs.
     pub outputs: BTreeMap<Arc<str>, Output>,
@@ -130,12 +128,7 @@ impl State {
     }
 
     /// Changes one instance's objects. An instance left with none is dropped, and so is a resource with no instance.
-    pub fn edit_instance(
-        &mut self,
-        addr: &AbsInstance,
-        provider: &ProviderConfig,
-        edit: impl FnOnce(&mut InstanceState),
-    ) {
+    fn edit_instance(&mut self, addr: &AbsInstance, provider: &ProviderConfig, edit: impl FnOnce(&mut InstanceState)) {
         let unkeyed = || provider.with_key(InstanceKey::None);
         let entry = self.resources.entry(addr.abs_resource());
         let resource = entry.or_insert_with(|| ResourceState { provider: unkeyed(), instances: BTreeMap::new() });

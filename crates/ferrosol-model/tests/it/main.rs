@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod addresses;
+mod saved_plan;
 mod state_file;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -116,6 +116,7 @@ fn an_unusable_file_is_refused_with_its_cause_and_no_value() {
         (r#"{"version":4,"terraform_version":"next"}"#.into(), "is not a version"),
         (r#"{"version":4,"resources":{}}"#.into(), "line 1"),
         (r#"{"version":4,"outputs":{"o":{"value":"hunter2","type":"number"}}}"#.into(), "output.o"),
+        (r#"{"version":4,"outputs":{"o":"hunter2, expected hunter2"}}"#.into(), "line 1 column 55"),
         (with_resource(r#""instances":[{}]"#), "a.b: it names no provider"),
         (instances("{},{}"), "a.b: it is recorded twice"),
         (instances(r#"{"status":"odd"}"#), "status"),

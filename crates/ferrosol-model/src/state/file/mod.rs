@@ -41,6 +41,16 @@ impl StateError {
     fn at(place: impl std::fmt::Display, problem: impl std::fmt::Display) -> Self {
         Self::Invalid(format!("{place}: {problem}"))
     }
+
+    /// Leaves out the value that serde's message quotes, which may be a secret.
+    fn of_json(error: &serde_json::Error) -> Self {
+        let message = error.to_string();
+        match message.rsplit_once(", expected ") {
+            Some((_, expected)) if error.is_data() => Self::Invalid(format!("expected {expected}")),
+            _ if error.is_data() => Self::Invalid(message),
+            _ => Self::Syntax(message),
+        }
+    }
 }
 
 impl From<StateError> for io::Error {
@@ -71,7 +81,7 @@ impl State {
         write::state(self, json::Writer::hasty(), &mut |piece| out.write_all(piece))
     }
 
-    /// Whether both would be written alike, apart from lineage, serial and the writer's version.
+    /// Whether both would be written alike, apart from lineage and serial.
     pub fn same_content(&self, other: &Self) -> bool {
         compare::same_content(self, other)
     }

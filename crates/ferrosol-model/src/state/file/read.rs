@@ -91,7 +91,7 @@ pub(super) fn state(buffer: &Arc<String>) -> Result<State, StateError> {
     let mut stored = match serde_json::from_str::<StoredState<'_>>(buffer) {
         Ok(stored) if stored.version == 4 => stored,
         Ok(_) => return Err(wrong_format(buffer).unwrap_or(StateError::NoVersion)),
-        Err(error) => return Err(wrong_format(buffer).unwrap_or_else(|| StateError::Invalid(error.to_string()))),
+        Err(error) => return Err(wrong_format(buffer).unwrap_or_else(|| StateError::of_json(&error))),
     };
     let mut reader = Reader::new(buffer);
     let resources = stored.resources.take().into_iter().flatten().map(|resource| reader.resource(resource));
@@ -133,12 +133,12 @@ fn assemble(stored: StoredState<'_>, resources: Vec<ReadResource>) -> Result<Sta
     let mut state = State {
         lineage: stored.lineage.unwrap_or_default(),
         serial: stored.serial.unwrap_or_default(),
-        writer_version: stored.terraform_version.unwrap_or_default(),
         check_results: stored.check_results.unwrap_or_default(),
         ..State::default()
     };
-    if state.writer_version.trim_start_matches('v').starts_with(|c: char| !c.is_ascii_digit()) {
-        return Err(StateError::at("terraform_version", format_args!("{:?} is not a version", state.writer_version)));
+    let writer = stored.terraform_version.unwrap_or_default();
+    if writer.trim_start_matches('v').starts_with(|c: char| !c.is_ascii_digit()) {
+        return Err(StateError::at("terraform_version", format_args!("{writer:?} is not a version")));
     }
     for (name, output) in stored.outputs.into_iter().flatten() {
         let output = output.read().map_err(|problem| StateError::at(format_args!("output.{name}"), problem))?;

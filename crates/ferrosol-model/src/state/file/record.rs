@@ -91,7 +91,7 @@ impl StateUpdate {
 
     pub fn from_json(json: Vec<u8>) -> Result<Self, StateError> {
         let buffer = Arc::new(String::from_utf8(json).map_err(|_| StateError::NotText)?);
-        Ok(match serde_json::from_str(&buffer).map_err(|error| StateError::Syntax(error.to_string()))? {
+        Ok(match serde_json::from_str(&buffer).map_err(|error| StateError::of_json(&error))? {
             Record::Started { address, deposed, operation } => {
                 Self::Started { addr: address, slot: deposed, operation }
             }
