@@ -72,7 +72,7 @@ class Folder:
 
 
 def exclude_each_other(root: Path, backend: Backend) -> None:
-    """Each goes first once, because a workspace's first apply is locked differently on pg."""
+    """Each goes first once, so that each meets a state that the other made."""
     for peer in ("terraform", "tofu"):
         for number, engines in enumerate([(FERROSOL, peer), (peer, FERROSOL)]):
             first, second = (Folder(root, engine).init(backend(f"{peer}{number}")) for engine in engines)
@@ -136,6 +136,11 @@ def workspaces_are_shared(root: Path, backend: Backend) -> None:
     (reader.path / "data.tf.json").write_text(json.dumps({"data": {"terraform_remote_state": {"r": source}}}))
     reader.run("apply", "-auto-approve")
     assert reader.run("output", "-raw", "read") == "mine"
+
+
+def a_first_apply_locks_only_its_own_state(root: Path, backend: Backend) -> None:
+    ours, neighbour = (Folder(root, FERROSOL).init(backend(name)) for name in ("first", "neighbour"))
+    ours.apply("1", f"cd {neighbour.path}; {FERROSOL} plan")
 
 
 def a_state_migrates_through_all(root: Path, backends: list[Backend]) -> None:
@@ -242,7 +247,12 @@ def main() -> None:
         root = Path(folder)
 
         def check(name: str) -> None:
-            scenarios = [exclude_each_other, racing_applies_lose_nothing, a_killed_apply_is_recovered]
+            scenarios = [
+                exclude_each_other,
+                a_first_apply_locks_only_its_own_state,
+                racing_applies_lose_nothing,
+                a_killed_apply_is_recovered,
+            ]
             for scenario in scenarios if name == "http" else [*scenarios, workspaces_are_shared]:
                 scenario(root, backends[name])
                 print(f"ok: {name}: {scenario.__name__.replace('_', ' ')}", flush=True)

@@ -3,7 +3,7 @@
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 
 use crate::migrate::{Dialogue, Migration};
-use crate::settings::Record;
+use crate::settings::{Kind, Record};
 use crate::{
     Backend, BackendConfig, DEFAULT_WORKSPACE, Folder, Locking, select_workspace, selected_workspace,
     workspace_override,
@@ -52,6 +52,9 @@ pub fn initialise(
     match declared.zip(config) {
         Some((declared, config)) => {
             check_selection(&backend, folder, dialogue)?;
+            if config.kind == Kind::Pg {
+                make_default_row(&backend, &options.locking, dialogue);
+            }
             Record::new(declared, config).save(&folder.data_dir)?;
         }
         None => Record::remove(&folder.data_dir)?,
@@ -90,6 +93,17 @@ fn needs_a_choice(old: &BackendConfig, new: Option<&BackendConfig>) -> Diagnosti
         "Run \"ferrosol init -migrate-state\" to copy the state across, or \"ferrosol init -reconfigure\" to leave it \
          where it is.",
     )
+}
+
+/// A state without a row can be locked only together with all others in its database, so, as the peers do, `init`
+/// makes one. Should that fail, as it will for a role that may only read, the first write makes it instead.
+fn make_default_row(backend: &Backend, locking: &Locking, dialogue: &dyn Dialogue) {
+    let Ok(reading) = backend.read(DEFAULT_WORKSPACE) else { return };
+    reading.notices.iter().for_each(|notice| dialogue.say(&notice.to_string()));
+    // A journal that awaits recovery fits only while there is still no state.
+    if reading.state.is_none() && reading.notices.is_empty() {
+        let _ = backend.create_workspace(DEFAULT_WORKSPACE, locking);
+    }
 }
 
 /// Proves that the backend answers, and that the selected workspace exists in it.

@@ -53,7 +53,7 @@ impl BackendConfig {
     /// Applies one `-backend-config`: `NAME=VALUE`, or the path of a file of arguments.
     pub(crate) fn set_from_flag(&mut self, flag: &str) -> Result<(), Diagnostics> {
         let Some((name, text)) = flag.split_once('=') else {
-            let bytes = std::fs::read(flag).map_err(|error| {
+            let bytes = ferrosol_hcl::read_source(flag.as_ref()).map_err(|error| {
                 Diagnostic::error(
                     "Invalid -backend-config",
                     format!("{}.", disk::failure("read", flag.as_ref(), &error)),
@@ -61,7 +61,10 @@ impl BackendConfig {
                 .with_hint("Give the path of a file of arguments, or NAME=VALUE.")
             })?;
             let mut diagnostics = Diagnostics::new();
-            let body = ferrosol_hcl::parse_file(&Source::from_bytes(flag, bytes)?, &mut diagnostics);
+            let body = ferrosol_hcl::parse_file(
+                &Source::from_bytes(flag, bytes).map_err(|error| unquoted(error.into()))?,
+                &mut diagnostics,
+            );
             diagnostics
                 .into_result(())
                 .and_then(|()| self.set_from_body(&body, &ferrosol_eval::literal))
