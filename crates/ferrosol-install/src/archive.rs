@@ -13,8 +13,9 @@ use crate::{Result, os};
 pub const MODULE_BYTES: u64 = 1 << 30;
 /// The same for a provider. The largest in use take about a third of it.
 pub const PROVIDER_BYTES: u64 = 4 << 30;
-/// Counting the folders that entries only imply.
 const MAX_ENTRIES: usize = 100_000;
+/// Counting those that entries only imply. A folder costs far more to make than an empty file.
+const MAX_FOLDERS: usize = 20_000;
 /// The system walks the whole path for every entry.
 const MAX_DEPTH: usize = 100;
 const MAX_LINK_BYTES: u64 = 4096;
@@ -22,8 +23,8 @@ const MAX_LINK_BYTES: u64 = 4096;
 const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
 /// For all that is not a file's content. Each ordinary entry takes up to 2 KiB.
 const MAX_TAR_OVERHEAD_BYTES: u64 = 256 << 20;
-/// The zip reader keeps the whole index in memory, where it is five times as large.
-const MAX_ZIP_INDEX_BYTES: u64 = 64 << 20;
+/// The zip reader keeps the whole index in memory, where it is ten times as large.
+const MAX_ZIP_INDEX_BYTES: u64 = 32 << 20;
 /// An xz stream chooses the size of its own dictionary. The strongest preset needs a quarter of this.
 const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
 
@@ -61,7 +62,8 @@ pub fn unpack(archive: &Path, format: Format, into: &Path, max_bytes: u64, name:
     let attempt = || -> io::Result<()> {
         let file = BufReader::new(File::open(archive)?);
         fs::create_dir(into)?;
-        let mut unpacker = Unpacker { root: into.canonicalize()?, max_bytes, bytes: 0, entries: 0, links: Vec::new() };
+        let mut unpacker =
+            Unpacker { root: into.canonicalize()?, max_bytes, bytes: 0, entries: 0, folders: 0, links: Vec::new() };
         match format {
             Format::Zip => unpacker.zip(file),
             Format::Tar => unpacker.tar(file),
@@ -82,6 +84,7 @@ struct Unpacker {
     max_bytes: u64,
     bytes: u64,
     entries: usize,
+    folders: usize,
     /// Each link with its target. They are made last, so that no entry is written through one.
     links: Vec<(PathBuf, PathBuf)>,
 }
@@ -89,7 +92,7 @@ struct Unpacker {
 impl Unpacker {
     fn zip(&mut self, file: BufReader<File>) -> io::Result<()> {
         let allowance = Cell::new(MAX_ZIP_INDEX_BYTES);
-        let refusal = "its index is missing, or over the limit of 64 MiB";
+        let refusal = "its index is missing, or over the limit of 32 MiB";
         let archive = zip::ZipArchive::new(Metered { stream: file, allowance: &allowance, refusal });
         let mut archive =
             archive.map_err(|error| if allowance.get() == 0 { io::Error::other(refusal) } else { error.into() })?;
@@ -100,7 +103,7 @@ impl Unpacker {
             let mut entry = archive.by_index(index)?;
             let (path, size) = (self.place(Path::new(&entry.name()?.replace('\\', "/")))?, entry.size());
             if entry.is_dir() {
-                fs::create_dir_all(path)?;
+                self.make_folder(&path)?;
             } else if entry.is_symlink() {
                 self.links.push((path, io::read_to_string(entry.take(MAX_LINK_BYTES))?.into()));
             } else {
@@ -123,7 +126,7 @@ impl Unpacker {
             let (kind, mode, size) = (entry.header().entry_type(), entry.header().mode().unwrap_or(0), entry.size());
             let (path, target) = (self.place(&entry.path()?)?, entry.link_name()?.unwrap_or_default().into_owned());
             if kind.is_dir() {
-                fs::create_dir_all(path)?;
+                self.make_folder(&path)?;
             } else if kind.is_symlink() {
                 self.links.push((path, target));
             } else if kind.is_hard_link() {
@@ -148,11 +151,18 @@ impl Unpacker {
         if !name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             return Err(io::Error::other(format!("the entry {name:?} would leave its folder")));
         }
-        let parent = self.root.join(name.parent().unwrap_or(name));
-        self.entries += 1 + parent.ancestors().take_while(|folder| !folder.exists()).count();
+        self.entries += 1;
         self.check_limits(self.entries, self.bytes)?;
-        fs::create_dir_all(parent)?;
+        self.make_folder(&self.root.join(name.parent().unwrap_or(name)))?;
         Ok(self.root.join(name))
+    }
+
+    fn make_folder(&mut self, path: &Path) -> io::Result<()> {
+        self.folders += path.ancestors().take_while(|folder| !folder.exists()).count();
+        if self.folders > MAX_FOLDERS {
+            return Err(io::Error::other(format!("it has more than the limit of {MAX_FOLDERS} folders")));
+        }
+        fs::create_dir_all(path)
     }
 
     fn write(&mut self, path: &Path, mode: u32, size: u64, content: &mut impl Read) -> io::Result<()> {
@@ -215,5 +225,19 @@ impl<R: Seek> Seek for Metered<'_, R> {
     /// The default would seek, which empties a buffer.
     fn stream_position(&mut self) -> io::Result<u64> {
         self.stream.stream_position()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn implied_folders_count_once_each() {
+        let dir = tempfile::tempdir().unwrap();
+        let (root, folders) = (dir.path().to_owned(), MAX_FOLDERS - 3);
+        let mut unpacker = Unpacker { root, max_bytes: 0, bytes: 0, entries: 0, folders, links: Vec::new() };
+        let fits = ["a/b/file", "a/b/other", "a/c/file", "a/d/file"].map(|name| unpacker.place(name.as_ref()).is_ok());
+        assert_eq!(fits, [true, true, true, false]);
     }
 }

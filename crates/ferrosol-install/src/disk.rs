@@ -20,9 +20,9 @@ pub fn cannot<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diag
     move |error| Diagnostic::error("Cannot use the disk", format!("Failed to {action} {}: {error}.", path.display()))
 }
 
-/// A file's bytes; `None` if it does not exist.
+/// A text file's bytes; `None` if it does not exist.
 pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(path) {
+    match ferrosol_hcl::read_source(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         read => read.map(Some).map_err(cannot("read", path)),
     }

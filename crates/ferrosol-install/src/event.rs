@@ -44,6 +44,8 @@ pub enum Event<'a> {
         key: &'a str,
         dir: &'a Path,
     },
+    /// Stands for this many of the above.
+    ManyModulesReady(usize),
 }
 
 /// What vouched for a package, apart from the lock file.
@@ -97,6 +99,7 @@ impl fmt::Display for Event<'_> {
                 write!(f, "Downloading {source} {version} for {key}...")
             }
             Self::ModuleReady { key, dir } => write!(f, "- {key} in {}", dir.display()),
+            Self::ManyModulesReady(count) => write!(f, "- {count} modules, too many to list"),
         }
     }
 }

@@ -13,6 +13,9 @@ use super::source_of;
 use crate::disk::{self, Staging};
 use crate::{Event, Installer, Observer, Result};
 
+/// A longer list of modules would only bury the messages around it.
+const MOST_LISTED: usize = 1000;
+
 /// A resolver that installs what is missing. Call [`ModuleInstaller::finish`] after loading, even if that failed.
 pub struct ModuleInstaller<'a> {
     installer: &'a Installer,
@@ -124,8 +127,10 @@ impl ModuleInstaller<'_> {
     /// Records what was installed.
     pub fn finish(self) -> Result<()> {
         let changed = locked(&self.changed);
-        for (key, dir) in changed.iter() {
-            self.observer.event(Event::ModuleReady { key, dir });
+        if changed.len() > MOST_LISTED {
+            self.observer.event(Event::ManyModulesReady(changed.len()));
+        } else {
+            changed.iter().for_each(|(key, dir)| self.observer.event(Event::ModuleReady { key, dir }));
         }
         if changed.is_empty() { Ok(()) } else { self.installer.write_manifest(&locked(&self.manifest)) }
     }

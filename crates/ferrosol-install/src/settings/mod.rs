@@ -84,7 +84,7 @@ impl Settings {
         folder: &Path,
         warnings: &mut Diagnostics,
     ) -> Result<()> {
-        let bytes = std::fs::read(path).map_err(disk::cannot("read the CLI configuration", path))?;
+        let bytes = ferrosol_hcl::read_source(path).map_err(disk::cannot("read the CLI configuration", path))?;
         // Without its span, as a snippet could show a token.
         let source = Source::from_bytes(path.to_string_lossy(), bytes).map_err(|error| error.at(None))?;
         let mut decoder = decode::Decoder { settings: self, environment, folder, path, warnings };

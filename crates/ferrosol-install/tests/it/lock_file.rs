@@ -37,6 +37,7 @@ fn a_mistake_is_reported_at_its_line() {
     }
     let utf16 = [0xFEFF].into_iter().chain(good.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     fails(LockFile::parse(utf16), "UTF-16");
+    fails(LockFile::parse(good.replace('\n', "\r").into()), "carriage return alone");
 }
 
 proptest! {

@@ -171,3 +171,12 @@ fn links_in_a_local_source_are_followed_as_terraform_does() {
     }
     fails(folder.get_one("./loop"), "loop is not a folder");
 }
+
+#[test]
+fn a_very_long_list_of_modules_is_only_counted() {
+    let folder = Folder::new();
+    folder.write("main.tf", (0..1001).map(|index| call(&format!("m{index}"), "./a", "")).collect::<String>());
+    folder.write("a/main.tf", "");
+    folder.get(false).unwrap();
+    assert_eq!(folder.log.take(), "- 1001 modules, too many to list\n");
+}
