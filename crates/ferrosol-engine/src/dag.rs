@@ -1,4 +1,5 @@
 //! Algorithms on a graph that is given as each task's list of needs. None recurses, as chains can be long.
+//! The lists are used as they are: a graph library would need a copy of them for each question.
 
 /// The tasks with each after all that it needs, or else the groups of tasks that need each other.
 pub fn sort(needs: &[Vec<usize>]) -> Result<Vec<usize>, Vec<Vec<usize>>> {

@@ -15,6 +15,7 @@ use ferrosol_value::msgpack::as_transmitted;
 use ferrosol_value::{Path, Value};
 
 use super::{Instance, describe, first_name, marked};
+use crate::Activity;
 
 /// How an instance is replaced, and whether it must be.
 #[derive(Clone, Copy, Default)]
@@ -38,8 +39,18 @@ pub struct Diff {
 }
 
 impl Instance<'_> {
-    /// The first plan. `config` has been validated, and carries its marks.
-    pub async fn diff(
+    /// The first plan. `config` carries its marks.
+    pub async fn plan(&self, prior: Option<&Object>, config: &Value, how: Replacement) -> Result<Diff, Diagnostics> {
+        let timer = self.start(Activity::Plan, None);
+        let diff = match self.validate(config).await {
+            Ok(()) => self.diff(prior, config, how).await,
+            Err(errors) => Err(errors),
+        };
+        timer.finish(None, diff.is_err());
+        diff
+    }
+
+    async fn diff(
         &self,
         prior: Option<&Object>,
         config: &Value,

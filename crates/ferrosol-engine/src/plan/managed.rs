@@ -9,7 +9,6 @@ use ferrosol_model::state::{Attributes, Object};
 use ferrosol_value::Value;
 
 use super::{Entry, Planner};
-use crate::Activity;
 use crate::graph::NodeId;
 use crate::lifecycle::{Replacement, marked};
 use crate::schedule::Outcome;
@@ -52,24 +51,18 @@ impl Planner {
         let replacement = Replacement { requested, creates_first: self.setting.selection.creates_first(place.node) };
         walk.check_preconditions(place)?;
         let config = instance.configuration(&walk.scope_at(place))?;
-        let timer = instance.start(Activity::Plan, None);
-        let diff = async {
-            instance.validate(&config).await?;
-            instance.diff(prior.as_deref(), &config, replacement).await
-        };
-        let diff = diff.await;
-        timer.finish(None, diff.is_err());
-        let diff = diff?;
+        let diff = instance.plan(prior.as_deref(), &config, replacement).await?;
 
         let before = prior.as_ref().map_or_else(|| instance.null(), |prior| marked(instance.schema, prior));
+        let was_planned_twice = diff.action.is_replace() && diff.reason != Some(ActionReason::ReplaceBecauseTainted);
         let mut change = self.change(&entry, diff.action, before, diff.after.clone());
         change.reason = if entry.triggers.is_empty() { diff.reason } else { Some(ActionReason::ReplaceByTriggers) };
-        let was_planned_twice = diff.action.is_replace() && diff.reason != Some(ActionReason::ReplaceBecauseTainted);
         change.configured_marks = was_planned_twice.then(|| config.sensitive_paths());
         change.before_identity = identity_of(prior.as_deref());
         change.after_identity = diff.planned.identity.filter(|identity| !identity.is_null());
-        (change.replace_paths, change.private, change.importing) =
-            (diff.replace_paths, diff.planned.private, importing.map(|it| as_found(it, prior.as_deref())));
+        change.replace_paths = diff.replace_paths;
+        change.private = diff.planned.private;
+        change.importing = importing.map(|it| as_found(it, prior.as_deref()));
         entry.deferral = self.deferral(place, deferred.or(diff.deferred));
         if entry.deferral.is_none() {
             let was_refreshed = loaded.is_some_and(|loaded| loaded.was_refreshed);

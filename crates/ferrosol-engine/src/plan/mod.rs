@@ -2,10 +2,13 @@
 
 mod assemble;
 mod data;
+mod deferral;
+mod drift;
 mod imports;
 mod load;
 mod managed;
 mod moves;
+mod outputs;
 mod planner;
 mod relevant;
 mod removal;

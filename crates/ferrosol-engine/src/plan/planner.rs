@@ -7,7 +7,6 @@ use ferrosol_hcl::Diagnostics;
 use ferrosol_model::addr::{AbsInstance, Mode, ProviderConfig};
 use ferrosol_model::plan::{Action, DeferralReason, PlanMode, Refresh, ResourceChange};
 use ferrosol_model::state::{Object, State};
-use ferrosol_provider::Deferred;
 use ferrosol_value::Value;
 use foldhash::HashSet;
 
@@ -94,7 +93,7 @@ pub struct Planner {
     /// By node: the declared instances in their order, then the objects that are only stored.
     entries: Vec<OnceLock<Vec<Entry>>>,
     /// By node: it has something deferred, or needs a node that has.
-    deferred: Vec<AtomicBool>,
+    pub(super) deferred: Vec<AtomicBool>,
 }
 
 impl Planner {
@@ -160,22 +159,6 @@ impl Planner {
 
     pub fn stored(&self, node: NodeId) -> Option<&Stored> {
         Some(&self.walk.graph.stored[self.walk.graph.resources.get(&node)?.stored?])
-    }
-
-    pub fn is_deferred(&self, node: NodeId) -> bool {
-        self.deferred[node].load(Ordering::Acquire)
-    }
-
-    pub(super) fn defer(&self, node: NodeId) {
-        self.deferred[node].store(true, Ordering::Release);
-    }
-
-    /// Why an instance's change must wait, given what its provider said.
-    pub(super) fn deferral(&self, place: Place, by_provider: Option<Deferred>) -> Option<DeferralReason> {
-        if self.walk.is_stand_in(place) {
-            return Some(DeferralReason::InstanceCountUnknown);
-        }
-        by_provider.map(reason_of).or(self.is_deferred(place.node).then_some(DeferralReason::DeferredPrerequisite))
     }
 
     /// A change from `before` to `after`, with what the entry and the moves know.
@@ -274,13 +257,5 @@ impl Tasks for Planner {
             }
             _ => walk.evaluate(node),
         }
-    }
-}
-
-pub fn reason_of(deferred: Deferred) -> DeferralReason {
-    match deferred {
-        Deferred::ResourceConfigUnknown => DeferralReason::ResourceConfigUnknown,
-        Deferred::ProviderConfigUnknown => DeferralReason::ProviderConfigUnknown,
-        _ => DeferralReason::AbsentPrerequisite,
     }
 }

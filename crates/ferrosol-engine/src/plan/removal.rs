@@ -9,8 +9,8 @@ use ferrosol_model::plan::{Action, ActionReason, DeferralReason, PlanMode};
 use ferrosol_model::state::{Object, Slot};
 use ferrosol_value::Value;
 
+use super::deferral::reason_of;
 use super::managed::identity_of;
-use super::planner::reason_of;
 use super::{Entry, Planner};
 use crate::graph::NodeId;
 use crate::lifecycle::{marked, value_of};

@@ -20,7 +20,8 @@ use ferrosol_model::plan::{Action, ActionReason, Cause, CauseKind, PlanMode, Res
 use ferrosol_value::{Marks, Path, Value};
 use foldhash::{HashMap, HashSet};
 
-use self::causes::{Causes, cause, condensed};
+pub use self::causes::Causes;
+use self::causes::{cause, condensed};
 pub use self::origins::{Origin, Origins};
 use self::sources::Sources;
 use crate::dag;

@@ -11,20 +11,21 @@ mod functions;
 mod imports;
 mod instances;
 mod repetition;
+mod report;
+mod run;
 mod scope;
 mod values;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Instant;
 
 use ferrosol_functions::Environment;
-use ferrosol_hcl::{Diagnostic, Diagnostics, Span};
+use ferrosol_hcl::{Diagnostics, Span};
 use ferrosol_lang::{InputValue, ModuleId};
 use ferrosol_model::addr::{Mode, ModuleInstance};
 use ferrosol_value::Value;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 
 pub use self::checks::Checks;
 use self::configure::Configured;
@@ -34,13 +35,14 @@ pub use self::expand::{Expanded, Frame, MAX_INSTANCES};
 pub use self::imports::{Unresolved, undeclared_target};
 pub use self::instances::{Instances, Place};
 pub use self::repetition::{Expansion, Repeat, Shape, for_each};
+pub use self::report::{all, tidy};
 pub use self::scope::Scope;
+use crate::Engine;
 use crate::graph::{Graph, Kind, NodeId};
 use crate::limits::StoredTotals;
 use crate::providers::Providers;
-use crate::schedule::{self, Failed, Outcome, Tasks};
+use crate::schedule::Outcome;
 use crate::trace::Origins;
-use crate::{Engine, Event, Interrupt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -215,111 +217,4 @@ impl Walk {
         let found = frames.binary_search_by(|frame| frame.address.steps().cmp(address.steps())).ok();
         found.filter(|index| !frames[*index].is_stand_in)
     }
-
-    /// Waits for a turn to work on one object. It fails once the run is interrupted or halted.
-    pub async fn permit(&self) -> Outcome<SemaphorePermit<'_>> {
-        let permit = self.permits.acquire().await.ok();
-        permit.filter(|_| !self.engine.interrupt.is_raised() && !self.is_halted()).ok_or(Failed)
-    }
-
-    /// Lets nothing more start, because of an error that would only repeat.
-    pub fn halt(&self) {
-        self.halted.store(true, Ordering::Release);
-    }
-
-    pub fn is_halted(&self) -> bool {
-        self.halted.load(Ordering::Acquire)
-    }
-
-    pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
-        let diagnostics = diagnostics.into();
-        if is_past_limit(&diagnostics) {
-            self.halt();
-        }
-        lock(&self.diagnostics).extend(diagnostics);
-    }
-
-    pub fn fail(&self, diagnostics: impl Into<Diagnostics>) -> Failed {
-        self.report(diagnostics);
-        Failed
-    }
-
-    /// Reports the diagnostics of a failure.
-    pub fn ok<T>(&self, result: Result<T, impl Into<Diagnostics>>) -> Outcome<T> {
-        result.map_err(|diagnostics| self.fail(diagnostics))
-    }
-
-    /// Like [`Walk::ok`], but if the node's failure is tolerated, `fallback` stands in.
-    pub fn ok_or<T>(&self, node: NodeId, result: Result<T, Diagnostics>, fallback: impl FnOnce() -> T) -> Outcome<T> {
-        match result {
-            Err(errors) if self.tolerates(node) && !is_past_limit(&errors) => Ok(fallback()),
-            result => self.ok(result),
-        }
-    }
-
-    /// What has been reported, in an order that does not depend on timing, and with nothing twice.
-    pub fn take_diagnostics(&self) -> Diagnostics {
-        let mut diagnostics = std::mem::take(&mut *lock(&self.diagnostics));
-        tidy(&mut diagnostics);
-        diagnostics
-    }
-
-    /// Runs the tasks to their end, and says whether all succeeded. Ephemeral resources are still open afterwards.
-    pub async fn run<T: Tasks>(
-        &self,
-        tasks: &Arc<T>,
-        needs: &[Vec<usize>],
-        included: &[bool],
-        label: impl Fn(usize) -> Option<String>,
-    ) -> bool {
-        let (interrupt, providers) = (self.engine.interrupt.clone(), Arc::clone(&self.providers));
-        let stopper = tokio::spawn(async move {
-            interrupt.raised().await;
-            providers.stop().await;
-        });
-        let began = Instant::now();
-        let (interrupt, halted) = (self.engine.interrupt.clone(), Arc::clone(&self.halted));
-        let is_stopped = move || interrupt.is_raised() || halted.load(Ordering::Acquire);
-        let report = schedule::run(tasks, needs, included, is_stopped).await;
-        stopper.abort();
-
-        if self.engine.timings {
-            let path = report.critical_path(needs).into_iter().filter_map(|(task, took)| Some((label(task)?, took)));
-            let (phase, critical_path) = (self.phase.name(), &path.collect::<Vec<_>>());
-            self.engine.observer.observe(Event::Timed { phase, elapsed: began.elapsed(), critical_path });
-        }
-        if !report.complete && self.engine.interrupt.is_raised() {
-            self.report(Interrupt::error());
-        }
-        if report.panicked || !report.complete && !lock(&self.diagnostics).has_errors() {
-            let detail = "A step ended without saying why. What had finished is kept.";
-            self.report(Diagnostic::error("Internal error", detail).with_hint("This is a bug in Ferrosol."));
-        }
-        report.complete
-    }
-
-    /// Runs the `included` nodes of the graph.
-    pub async fn run_graph<T: Tasks>(&self, tasks: &Arc<T>, included: &[bool]) -> bool {
-        self.run(tasks, &self.graph.needs, included, |node| Some(self.graph.label(node))).await
-    }
-}
-
-fn is_past_limit(diagnostics: &Diagnostics) -> bool {
-    diagnostics.iter().any(|diagnostic| diagnostic.is_limit)
-}
-
-pub fn tidy(diagnostics: &mut Diagnostics) {
-    let key = |it: &Diagnostic| {
-        let place = it.span.as_ref().map(|span| (span.file().to_owned(), span.range().start));
-        (it.is_error(), place, it.summary.clone(), it.detail.clone(), it.address.clone())
-    };
-    diagnostics.sort_by_cached_key(key);
-    diagnostics.dedup_by(|one, other| key(one) == key(other));
-}
-
-/// Goes through all outcomes, so that each has reported its errors, and fails if any did.
-pub fn all<T>(outcomes: impl IntoIterator<Item = Outcome<T>>) -> Outcome<Vec<T>> {
-    let mut failed = false;
-    let values = outcomes.into_iter().filter_map(|outcome| outcome.inspect_err(|_| failed = true).ok()).collect();
-    if failed { Err(Failed) } else { Ok(values) }
 }

@@ -193,3 +193,43 @@ fn a_plan_is_never_saved_over_the_state_or_the_configuration() {
         assert_eq!(folder.read(name), before);
     }
 }
+
+#[test]
+fn verifying_does_not_count_the_data_source_of_a_check() {
+    let folder = Folder::of(
+        r#"check "c" {
+          data "terraform_remote_state" "other" {
+            backend = "local"
+            config  = { path = "other.tfstate" }
+          }
+          assert {
+            condition     = data.terraform_remote_state.other.outputs == {}
+            error_message = "It has outputs."
+          }
+        }"#,
+    );
+    folder.write("other.tfstate", r#"{"version": 4, "serial": 1, "lineage": "l", "outputs": {}, "resources": []}"#);
+    assert_eq!(folder.run("apply -auto-approve -verify").status, Some(0));
+}
+
+#[test]
+fn the_backend_of_a_remote_state_is_validated() {
+    for (arguments, expected) in
+        [("backend = \"absent\"", "absent"), ("backend = \"local\"\nconfig = { paht = \"x\" }", "paht")]
+    {
+        Folder::of(&format!("data \"terraform_remote_state\" \"r\" {{\n{arguments}\n}}")).fails("validate", expected);
+    }
+}
+
+#[test]
+fn a_provisioner_that_names_a_sibling_waits_for_it() {
+    let folder = Folder::of(
+        r#"resource "terraform_data" "a" {
+          count = 3
+          input = "number ${count.index}"
+          provisioner "local-exec" { command = "echo '${terraform_data.a[2].output}' > seen${count.index}" }
+        }"#,
+    );
+    folder.ok("apply -auto-approve -parallelism=1");
+    assert_eq!(folder.read("seen0"), "number 2\n");
+}

@@ -1,0 +1,67 @@
+//! The data source `terraform_remote_state`.
+
+use std::sync::Arc;
+
+use ferrosol_change::{Attribute, Block};
+use ferrosol_model::state::State;
+use ferrosol_provider::{Diagnostic, Diagnostics, Schema};
+use ferrosol_value::{Path, Type, Value};
+
+use super::member;
+
+pub const NAME: &str = "terraform_remote_state";
+
+/// Reads other projects' states, for `terraform_remote_state`. It may block.
+pub trait RemoteStates: Send + Sync {
+    /// Fails with the argument that is at fault, `backend` or `config`, and the cause. It touches no storage.
+    fn check(&self, backend: &str, config: &Value) -> Result<(), (&'static str, String)>;
+
+    /// `None` if that workspace has no state. `config` is null if it was not set.
+    fn read(&self, backend: &str, config: &Value, workspace: &str) -> Result<Option<State>, String>;
+}
+
+pub fn schema() -> Schema {
+    let block = Block::new()
+        .with_attribute("backend", Attribute::required(Type::String))
+        .with_attribute("config", Attribute::optional(Type::Dynamic))
+        .with_attribute("defaults", Attribute::optional(Type::Dynamic))
+        .with_attribute("outputs", Attribute::computed(Type::Dynamic))
+        .with_attribute("workspace", Attribute::optional(Type::String));
+    Schema::new(block)
+}
+
+pub fn validate(states: Option<&dyn RemoteStates>, config: &Value) -> Diagnostics {
+    let is_mapping = |value: Value| value.is_null() || value.ty().is_dynamic() || value.ty().is_mapping();
+    let error = |name: &str| {
+        Diagnostic::error("Invalid argument", format!("{name:?} must be an object.")).at(Path::root().attr(name))
+    };
+    let mut errors: Diagnostics =
+        ["config", "defaults"].into_iter().filter(|name| !is_mapping(member(config, name))).map(error).collect();
+    let arguments = member(config, "config");
+    if let (Some(states), Some(backend)) = (states, config.get("backend").and_then(Value::as_str))
+        && errors.is_empty()
+        && arguments.is_wholly_known()
+        && let Err((name, cause)) = states.check(backend, &arguments)
+    {
+        errors.push(Diagnostic::error("Invalid backend configuration", cause).at(Path::root().attr(name)));
+    }
+    errors
+}
+
+pub fn read(states: Option<&dyn RemoteStates>, config: &Value) -> Result<Value, Diagnostic> {
+    let text = |name: &str| config.get(name).and_then(Value::as_str);
+    let failure = |detail: String| Diagnostic::error("Cannot read the remote state", detail);
+    let states = states.ok_or_else(|| failure("No backend is available here.".to_owned()))?;
+    let workspace = text("workspace").unwrap_or("default");
+    let state = states.read(text("backend").unwrap_or_default(), &member(config, "config"), workspace);
+    let state = state.map_err(|cause| failure(cause).at(Path::root().attr("backend")))?.ok_or_else(|| {
+        failure(format!("That backend has no state for the workspace {workspace:?}."))
+            .at(Path::root().attr("workspace"))
+    })?;
+
+    let defaults = member(config, "defaults");
+    let defaults = defaults.as_entries().into_iter().flatten().map(|(name, value)| (Arc::clone(name), value.clone()));
+    let outputs = Value::object(defaults.chain(state.outputs.into_iter().map(|(name, output)| (name, output.value))));
+    let arguments = ["backend", "config", "defaults", "workspace"].map(|name| (name, member(config, name)));
+    Ok(Value::object(arguments.into_iter().chain([("outputs", outputs)])))
+}

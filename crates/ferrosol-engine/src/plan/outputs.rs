@@ -1,0 +1,76 @@
+//! Planning the outputs.
+
+use std::collections::BTreeMap;
+
+use ferrosol_lang::ROOT;
+use ferrosol_model::plan::{Action, OutputChange, PlanMode};
+use ferrosol_model::state::{Output, State};
+use ferrosol_value::Value;
+
+use super::Planner;
+use crate::graph::{Kind, NodeId};
+
+impl Planner {
+    /// The changes to the root outputs. As in the peers, the prior state gets each new value that is already known.
+    pub(super) fn output_changes(&self, prior: &mut State) -> BTreeMap<String, OutputChange> {
+        let (graph, selection) = (&self.walk.graph, &self.setting.selection);
+        let root = graph.module(ROOT);
+        let mut changes = BTreeMap::new();
+        for (index, output) in root.outputs.iter().enumerate().filter(|_| self.reads()) {
+            let Some(after) = self.walk.value(graph.output(ROOT, index), 0).filter(|_| !output.ephemeral) else {
+                continue;
+            };
+            let (after, stored) = (after.unmarked_deep(), self.setting.state.outputs.get(&output.name));
+            if after.is_null() {
+                prior.outputs.remove(&output.name);
+            } else if after.is_wholly_known() {
+                prior.outputs.insert(output.name.clone(), Output::new(after.clone(), output.sensitive));
+            }
+            changes.insert(output.name.to_string(), output_change(stored, after, output.sensitive));
+        }
+        let is_destroy = self.mode() == PlanMode::Destroy;
+        if is_destroy {
+            changes.clear();
+        }
+        for (name, stored) in &prior.outputs {
+            if !selection.is_partial() && (is_destroy || root.output(name).is_none()) {
+                let (before, sensitive) = (stored.value.clone(), stored.sensitive);
+                changes.insert(
+                    name.to_string(),
+                    OutputChange { action: Action::Delete, before, after: Value::NULL, sensitive },
+                );
+            }
+        }
+        changes
+    }
+
+    /// The outputs of called modules that have a value: to the peers these are changes in every plan.
+    pub(super) fn module_outputs(&self) -> impl Iterator<Item = (NodeId, usize, usize)> {
+        let graph = &self.walk.graph;
+        let outputs = graph.ids().filter_map(|node| match graph.nodes[node].kind {
+            Kind::Output(index) if graph.nodes[node].module != ROOT => Some((node, index)),
+            _ => None,
+        });
+        outputs.flat_map(move |(node, index)| {
+            let frames = 0..self.walk.frames(graph.nodes[node].module).len();
+            let has_value = move |frame: &usize| {
+                self.walk.value(node, *frame).is_some_and(|it| !it.is_null() && !it.is_ephemeral())
+            };
+            frames.filter(has_value).map(move |frame| (node, index, frame))
+        })
+    }
+}
+
+/// Null is a value like any other, but it is never stored: so the action comes from what is present.
+fn output_change(stored: Option<&Output>, after: Value, sensitive: bool) -> OutputChange {
+    let after = ferrosol_value::msgpack::as_transmitted(&after);
+    let action = match stored {
+        None if after.is_null() => Action::NoOp,
+        None => Action::Create,
+        Some(stored) if stored.sensitive == sensitive && stored.value.known_equal(&after) == Some(true) => Action::NoOp,
+        Some(_) => Action::Update,
+    };
+    let before = stored.map_or(Value::NULL, |stored| stored.value.clone());
+    let after = if after.is_null() && stored.is_none() { Value::NULL } else { after };
+    OutputChange { action, before, after, sensitive: sensitive || stored.is_some_and(|stored| stored.sensitive) }
+}
