@@ -128,7 +128,7 @@ impl Planner {
         }
         if reason.is_some() && self.mode() == PlanMode::Normal {
             let mut change = self.change(entry, Action::Read, instance.null(), value.clone());
-            (change.reason, change.previous_address) = (reason, None);
+            change.reason = reason;
             entry.change = Some(change);
         }
         Ok(value)

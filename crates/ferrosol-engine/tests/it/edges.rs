@@ -255,3 +255,10 @@ fn an_orphan_does_not_fall_to_an_inherited_provider_when_that_of_its_module_is_g
     let plan = project.edit("source", "providers = { mock = mock }; source").plan();
     assert_eq!(change(&plan, "module.m.a").action, Action::Delete);
 }
+
+#[test]
+fn a_postponed_read_says_where_its_data_source_has_moved_from() {
+    let mut project = Project::applied(&format!(r#"{A}data "mock_data" "d" {{ depends_on = [mock_thing.a] }}"#));
+    let plan = project.edit(r#"name = "a""#, r#"name = "b""#).edit("depends_on", "count = 1; depends_on").plan();
+    assert_eq!(change(&plan, "data.d[0]").previous_address.as_ref().map(short).unwrap(), "data.d");
+}
