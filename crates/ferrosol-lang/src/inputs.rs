@@ -7,8 +7,10 @@ use ferrosol_eval::literal;
 use ferrosol_hcl::{Attribute, Diagnostic, Diagnostics, Source, Span, parse_expression};
 use ferrosol_value::Value;
 
+use crate::check::MAX_SUGGESTIONS;
 use crate::decl::Variable;
 use crate::files::clean;
+use crate::secrets::without_snippet;
 use crate::warnings::crlf_heredoc;
 use crate::{Files, Module, read_file};
 
@@ -69,6 +71,7 @@ impl Inputs {
 
     /// Reads a folder's `terraform.tfvars` and `*.auto.tfvars`, in both syntaxes.
     pub fn read_automatic_files(&mut self, files: &dyn Files, dir: &Path, diagnostics: &mut Diagnostics) {
+        // Whoever loads the folder's configuration reports that it cannot be listed.
         let mut names = files.list(dir).unwrap_or_default();
         let rank = |name: &str| match name.strip_suffix(".json").unwrap_or(name) {
             "terraform.tfvars" => Some(0),
@@ -95,7 +98,7 @@ impl Inputs {
             self.0.insert(attribute.name.clone(), setting(attribute));
         }
         // It is not yet known which variables are sensitive, so no line of the file is quoted.
-        diagnostics.extend(found.into_iter().map(conceal));
+        diagnostics.extend(found.into_iter().map(without_snippet));
     }
 
     fn assign(&mut self, assignment: &str, diagnostics: &mut Diagnostics) {
@@ -145,7 +148,10 @@ impl Inputs {
                         None => diagnostics.extend(variable.finalize(None, None).err()),
                     }
                 }
-                None => diagnostics.extend(undeclared(root, name, setting)),
+                None => {
+                    let compared = if diagnostics.len() < MAX_SUGGESTIONS { &root.variables[..] } else { &[] };
+                    diagnostics.extend(undeclared(compared, name, setting));
+                }
             }
         }
         values
@@ -156,9 +162,7 @@ impl Inputs {
         // Text stands for itself, unless the type needs an expression to write it.
         let is_expression = variable.constraint.as_ref().is_some_and(|constraint| !constraint.ty().is_primitive());
         let parsed = self.parse(&variable.name, is_expression)?;
-        Some(
-            parsed.map_err(|found| if variable.is_secret() { found.into_iter().map(conceal).collect() } else { found }),
-        )
+        Some(parsed.map_err(|mistakes| variable.discreet(mistakes)))
     }
 
     /// The value of a name, if it is set. `is_expression` says how to read text from a flag or the environment.
@@ -178,7 +182,7 @@ impl Inputs {
     }
 }
 
-fn undeclared(root: &Module, name: &str, setting: &Setting) -> Option<Diagnostic> {
+fn undeclared(declared: &[Variable], name: &str, setting: &Setting) -> Option<Diagnostic> {
     const SUMMARY: &str = "Value for undeclared variable";
     let detail = |place: &str| format!("{place} sets {name:?}, but the root module declares no such variable.");
     let diagnostic = match setting {
@@ -189,19 +193,6 @@ fn undeclared(root: &Module, name: &str, setting: &Setting) -> Option<Diagnostic
             Diagnostic::warning(SUMMARY, detail(&attribute.name_span.to_string()))
         }
     };
-    let names = root.variables.iter().map(|variable| &*variable.name);
+    let names = declared.iter().map(|variable| &*variable.name);
     Some(diagnostic.with_hint("Declare it in a variable block, or remove the value.").suggesting(name, names))
-}
-
-fn conceal(mut diagnostic: Diagnostic) -> Diagnostic {
-    diagnostic.span = diagnostic.span.as_ref().map(concealed);
-    diagnostic.values.clear();
-    diagnostic
-}
-
-/// The same file, line and column, with a placeholder for the text.
-pub(crate) fn concealed(span: &Span) -> Span {
-    let lead = "\n".repeat(span.line() - 1) + &" ".repeat(span.start().column - 1);
-    let source = Source::new(span.file(), format!("{lead}(not shown, as it may be sensitive)"));
-    Span::new(&source, lead.len(), source.text().len())
 }

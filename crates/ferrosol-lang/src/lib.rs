@@ -18,6 +18,7 @@ mod load;
 mod module;
 mod providers;
 mod resolver;
+mod secrets;
 mod version;
 mod warnings;
 

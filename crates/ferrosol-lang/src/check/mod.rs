@@ -10,7 +10,7 @@ use ferrosol_hcl::{Diagnostic, Diagnostics};
 
 pub(crate) use self::passing::passing;
 pub use self::references::undeclared;
-pub(crate) use self::references::undeclared_provider;
+pub(crate) use self::references::{MAX_SUGGESTIONS, undeclared_provider};
 use crate::decl::{Declaration, Removed};
 use crate::{Config, ModuleId, ROOT};
 

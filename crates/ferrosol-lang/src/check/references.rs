@@ -8,7 +8,7 @@ use crate::Module;
 use crate::decl::{Condition, Declaration, Import, ImportSource, ModuleCall, Repetition, Resource, Step};
 
 /// Each suggestion reads all names of the module, so only this many mistakes get one.
-const MAX_SUGGESTIONS: usize = 50;
+pub(crate) const MAX_SUGGESTIONS: usize = 50;
 
 /// What an expression can see beyond the module's declarations.
 #[derive(Clone, Copy, Default)]

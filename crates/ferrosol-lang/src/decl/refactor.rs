@@ -27,7 +27,7 @@ pub struct Removed {
     pub span: Span,
 }
 
-/// Only the root module has these.
+/// Only those of the root module take effect.
 #[derive(Debug, Clone)]
 pub struct Import {
     /// Need not be declared, as its configuration may be generated.

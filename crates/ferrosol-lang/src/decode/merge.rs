@@ -185,11 +185,20 @@ impl Unique {
                 kind => diagnostics.push(not_overridable(kind, &nested.span)),
             }
         }
+        // The later block would replace the earlier one whole, where Terraform merges their arguments.
+        if let (Some(_), Some(escaping)) = (escaping_block(&base.block.body), escaping_block(&rest)) {
+            diagnostics.push(not_overridable("_", &escaping.span));
+        }
         let rest = rest.filtered(|item| !overrides_nothing(&block.kind, item));
         base.earlier.push(base.block.body.clone());
         base.block.body = base.block.body.overridden_by(&rest);
         base.overridden_at = Some(block.span);
     }
+}
+
+fn escaping_block(body: &Body) -> Option<Block> {
+    let schema = Schema { blocks: &[("_", &[])], ..Schema::default() };
+    body.partial_content(&schema, &mut Diagnostics::new()).0.blocks.pop()
 }
 
 /// Whether an argument is empty, and of those where that leaves the original in place.

@@ -49,7 +49,8 @@ impl Decoder {
         };
         if let Some(default) = content.attribute("default") {
             let at = merged.overridden_at.as_ref().unwrap_or(&default.expr.span);
-            let value = self.diagnostics.ok(literal(&default.expr)).and_then(|value| {
+            let written = literal(&default.expr).map_err(|mistakes| variable.discreet(mistakes));
+            let value = self.diagnostics.ok(written).and_then(|value| {
                 let value = through_replaced_types(value, default, &merged.earlier);
                 // A type that is written beside the default fills it in, even in an override file.
                 let beside =
@@ -86,7 +87,7 @@ impl Decoder {
             Ok(value) => return Some(value),
             Err(problem) => format!("It does not fit the variable's type: {problem}."),
         };
-        let at = if variable.is_secret() { &crate::inputs::concealed(at) } else { at };
+        let at = if variable.is_secret() { &crate::secrets::concealed(at) } else { at };
         self.error(at, "Invalid default value for variable", problem);
         None
     }

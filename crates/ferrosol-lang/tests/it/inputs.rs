@@ -2,7 +2,7 @@ use ferrosol_hcl::Diagnostics;
 use ferrosol_lang::{Inputs, VarFlag};
 use ferrosol_value::json::encode_plain;
 
-use crate::{files, load, places};
+use crate::{files, load, places, try_load};
 
 /// Each variable's final value in JSON, and all diagnostics.
 fn values(text: &str, environment: &[(&str, &str)], flags: &[&str]) -> (Vec<String>, Diagnostics) {
@@ -70,6 +70,7 @@ fn a_sensitive_value_stays_out_of_messages() {
     for (file, flags, place) in [
         ("v = { hunter2 = \"hunter2\" }", &[][..], "main.tf:1"),
         ("\nv = \"hunter2", &[], "terraform.tfvars:2"),
+        ("v = { for k in [1, 2] : \"hunter2\" => k }", &[], "terraform.tfvars:1"),
         ("", &["v={a=\"hunter2\""], "<value for var.v>:1"),
     ] {
         let (_, found) = values(&format!("{declared}\n-- terraform.tfvars\n{file}"), &[], flags);
@@ -77,4 +78,20 @@ fn a_sensitive_value_stays_out_of_messages() {
         assert!(!found.to_string().contains("hunter2"));
         assert!(!found[0].span.as_ref().unwrap().source().text().contains("hunter2"));
     }
+}
+
+#[test]
+fn a_mistake_in_a_sensitive_default_is_not_quoted() {
+    let (_, found) = try_load(&files("variable \"v\" {\nsensitive = true\ndefault = \"hunter2${var.w}\"\n}"));
+    assert_eq!(places(&found), ["main.tf:3 Variables not allowed"]);
+    assert!(!found[0].span.as_ref().unwrap().source().text().contains("hunter2"));
+}
+
+#[test]
+fn only_the_first_undeclared_names_get_a_suggestion() {
+    let settings: String = (100..300).map(|n| format!("region_name{n} = 1\n")).collect();
+    let (_, found) =
+        values(&format!("variable \"region_name1\" {{ default = 0 }}\n-- terraform.tfvars\n{settings}"), &[], &[]);
+    let suggested = found.iter().filter(|found| found.hint.as_ref().is_some_and(|hint| hint.contains("region_name1")));
+    assert_eq!((found.len(), suggested.count()), (200, 50));
 }

@@ -200,12 +200,15 @@ resource "a_b" "c" {} #! Removed resource still exists"#,
 #[test]
 fn overrides() {
     assert_marked(
-        r#"resource "a_b" "c" {}
+        r#"resource "a_b" "c" {
+  _ { count = 1 }
+}
 variable "v" { default = "x" }
 -- override.tf
 resource "a_b" "absent" {} #! Missing resource to override
 resource "a_b" "c" {
   depends_on = [a_b.c] #! Unsupported override
+  _ { provider = 1 } #! Cannot override _ blocks
 }
 variable "v" { type = number } #! Invalid default value for variable
 moved {} #! Cannot override moved blocks"#,
