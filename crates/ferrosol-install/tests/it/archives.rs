@@ -56,6 +56,9 @@ fn an_archive_that_escapes_or_is_too_large_leaves_nothing() {
     let folder = Folder::new();
     let outside = folder.path("outside").display().to_string();
     let good = (Regular, "main.tf", "");
+    let deep: Vec<_> = (0..500).map(|index| format!("{index}/{}f", "a/".repeat(40))).collect();
+    let big = "x".repeat(1 << 20);
+    let copies = [(Regular, "./big", big.as_str())].into_iter().chain([(Link, "copy", "big"); 1024]);
     for (name, bytes, cause) in [
         ("m.zip", zip(&[("main.tf", ""), ("../../../../outside", "")]), "would leave its folder"),
         ("m.zip", zip(&[("a\\..\\..\\outside", "")]), "would leave its folder"),
@@ -74,7 +77,9 @@ fn an_archive_that_escapes_or_is_too_large_leaves_nothing() {
             "256 MiB",
         ),
         ("m.zip", zip(&[(&"a/".repeat(101), "")]), "limit of 100 folders"),
-        ("m.tar", tar(&[(Regular, "cut", "some text")])[..515].to_vec(), "size that it declares"),
+        ("m.zip", zip(&Vec::from_iter(deep.iter().map(|name| (name.as_str(), "")))), "limit of 20000 folders"),
+        ("m.tar", tar(&Vec::from_iter(copies)), "limit of 1024 MiB"),
+        ("m.tar", tar(&[(Regular, "cut", "some text")])[..515].to_vec(), "Cannot unpack"),
     ] {
         fails(get(&folder, name, &bytes, ""), cause);
         assert!(folder.list(".terraform/modules").is_empty() && !folder.path("outside").exists(), "{cause}");
