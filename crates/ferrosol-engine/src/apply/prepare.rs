@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::{InputValue, ROOT};
-use ferrosol_model::addr::Mode;
+use ferrosol_model::addr::{Mode, ModuleInstance};
 use ferrosol_model::plan::{Action, Plan, PlanMode};
 use foldhash::HashSet;
 
@@ -35,7 +35,8 @@ impl Applier {
         let live = live_nodes(&walk, plan, &order, &selection);
         walk.inputs = inputs;
         let known = plan.outputs.iter().filter(|(_, it)| it.action != Action::Delete && it.after.is_wholly_known());
-        walk.planned_outputs = known.map(|(name, change)| (name.clone(), change.after.clone())).collect();
+        let known = known.map(|(name, change)| ((ModuleInstance::root(), name.as_str().into()), change.after.clone()));
+        walk.planned_outputs = known.chain(plan.settled_outputs.iter().cloned()).collect();
         walk.set_plan_timestamp(&plan.timestamp);
         walk.environment.planned_file_results = Arc::new(plan.function_results.clone());
         match plan.mode {

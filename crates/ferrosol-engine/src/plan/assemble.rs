@@ -34,6 +34,7 @@ impl Planner {
             targets: options.targets.clone(),
             excludes: options.excludes.clone(),
             outputs: self.output_changes(&mut prior_state),
+            settled_outputs: self.settled_outputs(),
             drift: if options.mode == PlanMode::Destroy { Vec::new() } else { self.drift() },
             checks: walk.checks.results(&walk.graph),
             schemas: walk.providers.schemas_in_use(&walk.engine, &[&setting.state, &prior_state]),

@@ -1,13 +1,16 @@
 //! Planning the outputs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use ferrosol_lang::ROOT;
+use ferrosol_model::addr::ModuleInstance;
 use ferrosol_model::plan::{Action, OutputChange, PlanMode};
 use ferrosol_model::state::{Output, State};
 use ferrosol_value::Value;
 
 use super::Planner;
+use crate::dag;
 use crate::graph::{Kind, NodeId};
 
 impl Planner {
@@ -42,6 +45,23 @@ impl Planner {
             }
         }
         changes
+    }
+
+    /// See [`ferrosol_model::plan::Plan::settled_outputs`].
+    pub(super) fn settled_outputs(&self) -> Vec<((ModuleInstance, Arc<str>), Value)> {
+        let (walk, graph) = (&self.walk, &self.walk.graph);
+        let changes = |node| self.entries(node).iter().any(|entry| entry.action() != Action::NoOp);
+        let mut reads_change: Vec<_> = graph.ids().map(changes).collect();
+        dag::spread_to_dependants(&graph.needs, &graph.order, &mut reads_change);
+        let settled = |(node, index, frame): (NodeId, usize, usize)| {
+            let is_candidate = self.mode() == PlanMode::Normal && reads_change[node] && !self.is_deferred(node);
+            let value =
+                walk.value(node, frame).filter(|it| is_candidate && it.is_wholly_known() && !it.has_ephemeral())?;
+            let module = graph.nodes[node].module;
+            let name = Arc::clone(&graph.module(module).outputs[index].name);
+            Some(((walk.frames(module)[frame].address.clone(), name), value.clone()))
+        };
+        self.module_outputs().filter_map(settled).collect()
     }
 
     /// The outputs of called modules that have a value: to the peers these are changes in every plan.

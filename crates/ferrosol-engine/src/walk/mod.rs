@@ -81,8 +81,8 @@ pub struct Walk {
     pub providers: Arc<Providers>,
     pub phase: Phase,
     pub inputs: BTreeMap<String, InputValue>,
-    /// During apply, the root outputs whose values the plan already has.
-    pub planned_outputs: BTreeMap<String, Value>,
+    /// During apply, the outputs whose values the plan already has.
+    pub planned_outputs: foldhash::HashMap<(ModuleInstance, Arc<str>), Value>,
     pub environment: Environment,
     /// The environment for what no plan records, where a file may have changed since.
     pub unplanned_environment: Environment,
@@ -137,7 +137,7 @@ impl Walk {
             providers: Arc::clone(providers),
             phase,
             inputs: BTreeMap::new(),
-            planned_outputs: BTreeMap::new(),
+            planned_outputs: Default::default(),
             unplanned_environment: Environment { recorded_file_results: Arc::default(), ..environment.clone() },
             environment,
             allows_unknown_keys: phase != Phase::Plan,

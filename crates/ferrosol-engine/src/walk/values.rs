@@ -102,7 +102,7 @@ impl Walk {
                 Some(outputs) => outputs.get(&output.name).cloned().unwrap_or(Value::NULL),
                 None => {
                     self.check_declaration(node, &scope, Rule::OutputPrecondition, &output.preconditions)?;
-                    match self.planned_outputs.get(&*output.name).filter(|_| module == ROOT) {
+                    match self.planned_outputs.get(&(frame.address.clone(), output.name.clone())) {
                         Some(planned) => planned.clone(),
                         None => output.value.evaluate(&scope)?,
                     }

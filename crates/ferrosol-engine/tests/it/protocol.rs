@@ -278,3 +278,19 @@ fn a_creation_that_gets_no_answer_warns_that_the_object_may_exist() {
         assert_eq!(project.try_apply(plan).to_string().contains("may exist"), !is_answered);
     }
 }
+
+#[test]
+fn an_output_of_a_module_keeps_its_planned_value_unless_the_plan_was_saved() {
+    for is_saved in [false, true] {
+        let mut project =
+            Project::new(r#"module "m" { source = "./child" }; resource "mock_thing" "b" { size = module.m.name }"#);
+        project.child = format!("{A}; output \"name\" {{ value = mock_thing.a.name }}");
+        alter_results(&project, true, |result| with(result, "name", "A"));
+        let plan = project.plan();
+        let diagnostics = match is_saved {
+            true => project.try_apply(plan),
+            false => RUNTIME.block_on(project.engine().apply(Arc::new(plan), Default::default())).diagnostics,
+        };
+        assert_eq!(diagnostics.has_errors(), is_saved, "{diagnostics}");
+    }
+}

@@ -5,6 +5,7 @@ mod change;
 mod schemas;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use ferrosol_value::{Path, Value};
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::cause::{Cause, CauseKind, Twin};
 pub use self::change::{Action, ActionReason, DeferralReason, DeferredChange, Importing, OutputChange, ResourceChange};
 pub use self::schemas::Schemas;
-use crate::addr::{AbsInstance, Target};
+use crate::addr::{AbsInstance, ModuleInstance, Target};
 use crate::state::{CheckResult, State};
 
 /// What a plan sets out to do. The modes exclude each other.
@@ -67,6 +68,10 @@ pub struct Plan {
     pub deferred: Vec<DeferredChange>,
     /// Changes to the root module's outputs, no-ops included.
     pub outputs: BTreeMap<String, OutputChange>,
+    /// The outputs of called modules that are known although they read a change; apply does not evaluate them again.
+    /// As with the peers, a saved plan does not keep them.
+    #[serde(skip)]
+    pub settled_outputs: Vec<((ModuleInstance, Arc<str>), Value)>,
     /// The resource attributes that feed the changes: drift elsewhere is not worth showing.
     pub relevant_attributes: Vec<RelevantAttribute>,
     pub checks: Vec<CheckResult>,

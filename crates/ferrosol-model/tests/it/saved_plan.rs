@@ -133,6 +133,7 @@ fn sample() -> SavedPlan {
     let output =
         OutputChange { action: Action::Update, before: Value::number(1), after: Value::DYNAMIC, sensitive: true };
     let plan = Plan {
+        settled_outputs: Vec::new(),
         mode: PlanMode::RefreshOnly,
         refresh: Refresh::Changed,
         timestamp: "2026-01-02T03:04:05Z".into(),
