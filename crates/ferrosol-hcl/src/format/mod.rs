@@ -31,7 +31,10 @@ pub fn format(source: &Arc<Source>) -> Result<String, Diagnostics> {
     let mut diagnostics = Diagnostics::new();
     let body = crate::parse_native(source, &mut diagnostics);
     let body = diagnostics.into_result(body)?;
-    Ok(arrange(&idioms::modern_words(source, lexer::tokens(source)?, &body)))
+    let tokens = lexer::tokens(source)?;
+    // Terraform keeps blanks after the last token, and `fmt -check` must pass wherever its own does.
+    let last_end = tokens.iter().rfind(|token| token.kind != Kind::End).map_or(source.content_start(), |last| last.end);
+    Ok(arrange(&idioms::modern_words(source, tokens, &body)) + &" ".repeat(source.text().len() - last_end))
 }
 
 /// Indents, spaces and aligns generated text, without parsing it. A text of too many tokens is left as it is.

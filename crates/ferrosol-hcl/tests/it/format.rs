@@ -20,6 +20,8 @@ fn files_take_the_canonical_style_and_keep_it() {
             "variable \"a\" {\n  type = \"map\"\n}\ntype = list\n",
             "variable \"a\" {\n  type = map(string)\n}\ntype = list\n",
         ),
+        ("a = 1 \nb=2\t ", "a = 1\nb = 2  "),
+        ("a = 1\n  ", "a = 1\n  "),
         ("a = b.0 .1\n", "a = b.0. 1\n"),
     ] {
         assert_eq!(format(&Source::new("a.tf", text)).unwrap(), expected);
