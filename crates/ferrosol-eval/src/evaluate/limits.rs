@@ -10,7 +10,7 @@ use crate::memory;
 const MAX_VALUE_SIZE: u64 = 512 << 20;
 
 /// The most steps of one evaluation. A step is one node, or other work that takes about as long.
-pub(super) const MAX_STEPS: u64 = 100_000_000;
+pub(super) const MAX_STEPS: u64 = 50_000_000;
 /// A constant that takes more steps is left to be evaluated if and when it is needed.
 pub(super) const MAX_FOLDING_STEPS: u64 = 100_000;
 pub(super) const STEPS_OF_CALL: u64 = 5;

@@ -7,7 +7,7 @@ use ferrosol_value::{Marks, Str, Type, Value, View};
 
 use super::failure::quoted;
 use super::limits::STEPS_OF_KEPT_FAILURE;
-use super::{Evaluator, Tally};
+use super::{Evaluator, INVALID_KEY, Tally};
 use crate::node::For;
 
 const INVALID_CONDITION: &str = "Invalid 'for' condition";
@@ -89,12 +89,32 @@ impl Evaluator<'_> {
         iterable
     }
 
+    /// Converts a known condition or key. Once the result's shape is open, Terraform overlooks one that does not fit.
+    fn deciding(
+        &mut self,
+        value: &Value,
+        ty: &Type,
+        summary: &'static str,
+        span: &Span,
+        results: &Results,
+    ) -> Option<Value> {
+        if value.is_unknown() {
+            return None;
+        }
+        let start = self.failures.len();
+        let converted = self.require(value, ty, summary, span);
+        if results.uncertain {
+            self.recover(start..self.failures.len());
+        }
+        converted
+    }
+
     fn turn(&mut self, each: &For, results: &mut Results) {
         if let Some(condition) = &each.condition {
             let value = self.evaluate(condition);
             results.marks.add(value.marks());
-            let include =
-                self.require(&value, &Type::Bool, INVALID_CONDITION, &condition.span).and_then(|it| it.as_bool());
+            let include = self.deciding(&value, &Type::Bool, INVALID_CONDITION, &condition.span, results);
+            let include = include.and_then(|include| include.as_bool());
             results.uncertain |= include.is_none();
             if include != Some(true) {
                 return;
@@ -108,7 +128,8 @@ impl Evaluator<'_> {
         let (key, succeeded) = self.checked(key_node);
         results.marks.add(key.marks());
         results.tally.add(&key);
-        let Some(key) = (succeeded && key.is_known()).then(|| self.key(&key, &key_node.span)).flatten() else {
+        let key = succeeded.then(|| self.deciding(&key, &Type::String, INVALID_KEY, &key_node.span, results)).flatten();
+        let Some(key) = key.and_then(|key| key.as_shared_str().cloned()) else {
             results.uncertain = true;
             return;
         };

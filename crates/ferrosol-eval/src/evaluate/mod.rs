@@ -24,6 +24,8 @@ pub(crate) use self::loops::elements;
 use crate::Scope;
 use crate::node::{FIRST_LOOP, INSTANCE, IteratorPart, Kind, Level, Node, SHARED};
 
+const INVALID_KEY: &str = "Invalid object key";
+
 /// The variables of one turn of a loop.
 #[derive(Clone)]
 struct Frame {
@@ -209,7 +211,7 @@ impl<'a> Evaluator<'a> {
 
     /// An object's key, unless it is unknown or invalid.
     fn key(&mut self, key: &Value, span: &Span) -> Option<Str> {
-        self.require(key, &Type::String, "Invalid object key", span)?.as_shared_str().cloned()
+        self.require(key, &Type::String, INVALID_KEY, span)?.as_shared_str().cloned()
     }
 
     /// Converts a value that must not be null.

@@ -123,6 +123,10 @@ fn corners_found_by_comparing_with_terraform() {
         [try([1, 2]...), can([1]...)]                                   ==> [1, true]
         { (var.list) = 1 }                                              ==> Invalid object key
         { for v in [1] : var.list => v }                                ==> unknown(any)
+        { for v in [var.string, [], null] : v => 1 }                    ==> unknown(any)
+        { for v in [[], var.string] : v => 1 }                          ==> Invalid object key
+        [for v in [var.bool, [], null] : 1 if v]                        ==> unknown(any)
+        [for v in [true, var.list] : 1 if v]                            ==> unknown(any)
         [for v in sensitive(var.any) : v]                               ==> unknown(any)
         tostring("%{ for v in sensitive(var.list) }a%{ endfor }")       ==> unknown(string)
         true ? [] : templatestring("$${a}.", { a = [] })                ==> []
@@ -211,6 +215,8 @@ fn limits_cannot_be_caught() {
         let nest = |inner: &str| format!("{}{inner}{}", "[".repeat(150), "]".repeat(150));
         let deep = format!("try([for v in [{}] : {}], 0)", nest("1"), nest("v"));
         assert_eq!(outcome(evaluate(&deep)), "Value is nested too deeply");
+        let long = "can([for a in range(999) : [for b in range(999) : {}[a + b]]])";
+        assert_eq!(outcome(evaluate(long)), "Expression takes too long");
         let huge = "can([for a in range(999) : [for b in range(999) : [for c in range(999) : c]]])";
         assert_eq!(outcome(evaluate(huge)), "Value is too large");
         let brackets = format!("{}{}", "[".repeat(300), "]".repeat(300));

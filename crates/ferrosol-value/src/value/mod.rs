@@ -56,7 +56,7 @@ struct Container {
     index: OnceLock<Box<search::Index>>,
 }
 
-/// The content of a [`Value`], to `match` on.
+/// The content of a [`Value`], to `match` on. It has no marks of its own, so its `Debug` shows even a sensitive string.
 #[derive(Clone, Copy, Debug)]
 pub enum View<'a> {
     /// A null of any type.
