@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ferrosol_lang::ModuleId;
 use ferrosol_lang::decl::{Provisioner, When};
-use ferrosol_model::plan::ResourceChange;
+use ferrosol_model::plan::{Action, ResourceChange};
 use ferrosol_model::state::{self, Object, StateUpdate};
 use ferrosol_provider::{self as provider, ApplyRequest, Reply};
 use tokio::sync::SemaphorePermit;
@@ -62,7 +62,9 @@ impl Applier {
         prior: &Arc<Object>,
     ) -> (Option<Arc<Object>>, Outcome) {
         let before = instance.for_provider(prior);
-        let planned = provider::Object::with(instance.null(), change.private.clone(), None);
+        // In a replacement, the planned identity is that of the new object.
+        let identity = change.after_identity.clone().filter(|_| change.action == Action::Delete);
+        let planned = provider::Object::with(instance.null(), change.private.clone(), identity);
         let mut request = ApplyRequest::new(instance.type_name(), before.value, instance.null(), planned);
         request.provider_meta.clone_from(&instance.provider_meta);
         let Reply { value: applied, diagnostics } = instance.provider.apply(request).await;

@@ -92,6 +92,12 @@ impl Dependencies {
                 (graph.config.modules[inner].parent, graph.config.call_of(inner))
             {
                 self.add_depends_on(parent, &call.depends_on, &mut awaited);
+                // Unlike a data source's own depends_on, that of a module call reaches past the resources that it names.
+                for reference in &call.depends_on {
+                    if let Binding::Resource(named) = graph.bindings[parent][reference.slot.index()] {
+                        awaited.extend(self.upstream(named));
+                    }
+                }
                 inner = parent;
             }
         } else {

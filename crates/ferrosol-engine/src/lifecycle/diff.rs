@@ -140,10 +140,11 @@ impl Instance<'_> {
         })
     }
 
-    /// Tells a provider that wants to know of a deletion, and gives the private bytes for it.
-    pub async fn plan_deletion(&self, prior: &Object) -> Result<(Vec<u8>, Option<Deferred>), Diagnostics> {
+    /// Tells a provider that wants to know of a deletion, and gives its plan: no value, but private bytes and perhaps an
+    /// identity.
+    pub async fn plan_deletion(&self, prior: &Object) -> Result<(provider::Object, Option<Deferred>), Diagnostics> {
         if !self.provider_schema.capabilities.plan_destroy {
-            return Ok((prior.private.clone(), None));
+            return Ok((provider::Object::with(self.null(), prior.private.clone(), None), None));
         }
         let request = self.plan_request(self.for_provider(prior), self.null(), self.null());
         let planned = self.accept(self.provider.plan(request).await, &[&marked(self.schema, prior)])?;
@@ -152,7 +153,7 @@ impl Instance<'_> {
                 .provider_fault("Provider produced invalid plan", "It planned an object for a deletion.")
                 .into());
         }
-        Ok((planned.object.private, self.check_deferral(planned.deferred)?))
+        Ok((planned.object, self.check_deferral(planned.deferred)?))
     }
 
     fn plan_request(&self, prior: provider::Object, config: Value, proposed: Value) -> PlanRequest {

@@ -96,7 +96,7 @@ impl Instance<'_> {
             return Err(self.provider_fault("Provider produced invalid object", "The upgraded object is null.").into());
         }
         let upgraded = provider::Object::with(value, object.private.clone(), self.upgrade_identity(object).await?);
-        // What the schema alone calls sensitive is noted by the next refresh, which the peers report as drift.
+        // What the schema alone calls sensitive is noted by the next refresh.
         Ok(Object { sensitive_paths: object.sensitive_paths.clone(), ..self.to_store(upgraded, &[], Some(object)) })
     }
 

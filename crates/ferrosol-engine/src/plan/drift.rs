@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use ferrosol_model::plan::{Action, PlanMode, ResourceChange};
-use ferrosol_model::state::Object;
 use ferrosol_value::Value;
 
 use super::{Entry, Planner};
@@ -19,9 +18,7 @@ impl Planner {
                 let has_moved = || self.setting.moves.origin(&loaded.address).is_some();
                 let action = match after {
                     None => Action::Delete,
-                    Some(after) if !Arc::ptr_eq(before, after) && as_stored(before) != as_stored(after) => {
-                        Action::Update
-                    }
+                    Some(after) if !Arc::ptr_eq(before, after) && value_of(before) != value_of(after) => Action::Update,
                     Some(_) if self.mode() == PlanMode::RefreshOnly && has_moved() => Action::NoOp,
                     Some(_) => continue,
                 };
@@ -34,9 +31,4 @@ impl Planner {
         drift.sort_by(|one, other| one.address.cmp(&other.address));
         drift
     }
-}
-
-/// An object's value with just the marks that are stored with it.
-fn as_stored(object: &Object) -> Value {
-    value_of(object).with_sensitive_paths(&object.sensitive_paths)
 }

@@ -7,6 +7,7 @@ use ferrosol_lang::decl::{Removed, Repetition};
 use ferrosol_model::addr::{AbsInstance, InstanceKey};
 use ferrosol_model::plan::{Action, ActionReason, DeferralReason, PlanMode};
 use ferrosol_model::state::{Object, Slot};
+use ferrosol_provider as provider;
 use ferrosol_value::Value;
 
 use super::deferral::reason_of;
@@ -96,15 +97,18 @@ impl Planner {
     ) -> Result<Entry, Diagnostics> {
         let loaded = &self.loaded(node)[index];
         let instance = self.walk.instance(node, loaded.address.clone(), loaded.provider.key.clone())?;
-        let (action, (private, deferred)) = match self.forgets(node) {
-            true => (Action::Forget, Default::default()),
+        let (action, (planned, deferred)) = match self.forgets(node) {
+            true => (Action::Forget, (provider::Object::new(instance.null()), None)),
             false => (Action::Delete, instance.plan_deletion(object).await?),
         };
         let mut entry = Entry::new(loaded.address.clone(), loaded.provider.clone());
         let mut change = self.change(&entry, action, marked(instance.schema, object), instance.null());
         change.reason =
             (slot.is_none() && self.mode() == PlanMode::Normal).then(|| self.delete_reason(node, &loaded.address));
-        (change.deposed, change.private, change.before_identity) = (slot, private, identity_of(Some(object)));
+        change.deposed = slot;
+        change.private = planned.private;
+        change.before_identity = identity_of(Some(object));
+        change.after_identity = planned.identity.filter(|identity| !identity.is_null());
         let waits = self.is_deferred(node).then_some(DeferralReason::DeferredPrerequisite);
         entry.deferral = deferred.or(loaded.deferred).map(reason_of).or(waits);
         entry.change = Some(change);

@@ -60,7 +60,7 @@ impl Walk {
             None => vec![Repeat::at(InstanceKey::None)],
             Some(expr) => {
                 let value = self.ok(expr.evaluate(&self.provider_scope(node)))?;
-                let known = for_each(&value, false).and_then(|it| it.ok_or_else(|| "must be known".to_owned()));
+                let known = for_each(&value).and_then(|it| it.ok_or_else(|| "must be known".to_owned()));
                 self.ok(known.map_err(|cause| {
                     let detail = format!("The value of a provider's for_each {cause}.");
                     Diagnostic::error("Invalid for_each argument", detail).at(expr.span())

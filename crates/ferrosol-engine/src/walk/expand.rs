@@ -109,7 +109,7 @@ impl Walk {
         let Some(expr) = repetition.expr() else { return Ok(Some(Wanted::Keyed(vec![Repeat::at(InstanceKey::None)]))) };
         let value = expr.evaluate(scope)?;
         let (argument, wanted) = match repetition {
-            Repetition::ForEach(_) => ("for_each", for_each(&value, false).map(|it| it.map(Wanted::Keyed))),
+            Repetition::ForEach(_) => ("for_each", for_each(&value).map(|it| it.map(Wanted::Keyed))),
             Repetition::Enabled(_) => ("enabled", enabled(&value)),
             _ => ("count", count(&value)),
         };

@@ -10,7 +10,8 @@ use ferrosol_model::addr::{AbsInstance, InstanceKey, ModuleInstance};
 use ferrosol_model::plan::Importing;
 use ferrosol_value::{Type, Value};
 
-use super::{Phase, Repeat, Scope, Shape, Walk, for_each};
+use super::repetition::repeats_of;
+use super::{Phase, Repeat, Scope, Shape, Walk};
 use crate::graph::NodeId;
 
 /// Why a block does not say what to import.
@@ -57,18 +58,11 @@ impl Walk {
     /// What a block imports.
     pub fn expand_import(&self, node: NodeId, block: &Import) -> Result<Vec<(AbsInstance, Importing)>, Unresolved> {
         let scope = self.scope(ROOT, 0);
-        let repeats = match &block.for_each {
-            None => vec![Repeat::at(InstanceKey::None)],
+        let (repeats, is_sensitive) = match &block.for_each {
+            None => (vec![Repeat::at(InstanceKey::None)], false),
             Some(expr) => {
-                let invalid = |cause| {
-                    let detail = format!("The value of for_each {cause}.");
-                    Diagnostic::error("Invalid for_each argument", detail).at(expr.span())
-                };
-                match for_each(&expr.evaluate(&scope)?, true).map_err(invalid)? {
-                    Some(repeats) => repeats,
-                    None if self.awaits_unknowns() => return Err(Unresolved::Unknown),
-                    None => return Err(invalid("must be known during plan".to_owned()).into()),
-                }
+                let value = expr.evaluate(&scope)?;
+                (self.import_repeats(expr, &value)?, value.is_sensitive())
             }
         };
         let one = |repeat: &Repeat| {
@@ -80,9 +74,29 @@ impl Walk {
                 module = module.child(Arc::clone(name), key_of(key.as_ref(), &scope)?);
             }
             let resource = self.graph.resources[&node].address.resource.absolute(module);
-            Ok((resource.instance(key), self.source_of(node, block, &scope)?))
+            let importing = match self.source_of(node, block, &scope)? {
+                // It may have been made from `each.key`, which carries no mark.
+                Importing::Id(id) if is_sensitive => Importing::SensitiveId(id),
+                importing => importing,
+            };
+            Ok((resource.instance(key), importing))
         };
         repeats.iter().map(one).collect()
+    }
+
+    /// Unlike that of a resource, this `for_each` may be null, sensitive, or any sequence.
+    fn import_repeats(&self, expr: &Expr, value: &Value) -> Result<Vec<Repeat>, Unresolved> {
+        let invalid = |cause| {
+            Diagnostic::error("Invalid for_each argument", format!("The value of for_each {cause}.")).at(expr.span())
+        };
+        if value.is_null() {
+            return Ok(Vec::new());
+        }
+        match repeats_of(value, true).map_err(invalid)? {
+            Some(repeats) => Ok(repeats),
+            None if self.awaits_unknowns() => Err(Unresolved::Unknown),
+            None => Err(invalid("must be known during plan".to_owned()).into()),
+        }
     }
 
     fn awaits_unknowns(&self) -> bool {

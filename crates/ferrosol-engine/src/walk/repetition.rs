@@ -139,11 +139,15 @@ pub fn enabled(value: &Value) -> Result<Option<Wanted>, String> {
 }
 
 /// The instances of a `for_each`, or `None` if their keys are unknown. The error continues "The value of for_each".
-/// An `import` block may also go through `any_sequence`.
-pub fn for_each(value: &Value, any_sequence: bool) -> Result<Option<Vec<Repeat>>, String> {
+pub fn for_each(value: &Value) -> Result<Option<Vec<Repeat>>, String> {
     if value.is_sensitive() {
         return Err("is sensitive, and instance keys are shown; use nonsensitive() if they are no secret".to_owned());
     }
+    repeats_of(value, false)
+}
+
+/// The same where the keys are not shown. An `import` block may also go through `any_sequence`.
+pub fn repeats_of(value: &Value, any_sequence: bool) -> Result<Option<Vec<Repeat>>, String> {
     if value.is_ephemeral() {
         return Err(EPHEMERAL.to_owned());
     }

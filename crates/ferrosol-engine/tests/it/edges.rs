@@ -1,6 +1,6 @@
 //! Where features meet: each test holds what Terraform does there.
 
-use ferrosol_model::plan::{Action, PlanMode};
+use ferrosol_model::plan::{Action, Importing, PlanMode};
 use ferrosol_value::Value;
 
 use crate::project::{Project, RUNTIME, actions, change, short};
@@ -261,4 +261,16 @@ fn a_postponed_read_says_where_its_data_source_has_moved_from() {
     let mut project = Project::applied(&format!(r#"{A}data "mock_data" "d" {{ depends_on = [mock_thing.a] }}"#));
     let plan = project.edit(r#"name = "a""#, r#"name = "b""#).edit("depends_on", "count = 1; depends_on").plan();
     assert_eq!(change(&plan, "data.d[0]").previous_address.as_ref().map(short).unwrap(), "data.d");
+}
+
+#[test]
+fn an_import_may_repeat_over_nothing_or_over_a_secret() {
+    let import = |over: &str| format!("{A}import {{ for_each = {over}; to = mock_thing.a; id = each.key }}");
+    assert_eq!(actions(&Project::new(&import("null")).plan().changes), ["a Create"]);
+
+    let mut project = Project::applied(A);
+    let id = crate::mock::text(&project.stored("a"), "id").to_owned();
+    project.state = Default::default();
+    let plan = project.write(&import(&format!("sensitive(toset([\"{id}\"]))"))).plan();
+    assert!(matches!(&change(&plan, "a").importing, Some(Importing::SensitiveId(found)) if *found == id));
 }

@@ -26,6 +26,7 @@ pub struct Mock {
     pub on_read_data: Override<ConfigRequest, Reply<Read>>,
     pub on_upgrade: Override<Stored, Reply<Value>>,
     pub on_open: Override<ConfigRequest, Reply<Opened>>,
+    pub plans_deletions: AtomicBool,
     pub is_stopped: AtomicBool,
     pub version: AtomicUsize,
     pub most_at_once: AtomicUsize,
@@ -147,6 +148,7 @@ impl Provider for Mock {
             .with(SchemaKind::Resource, "mock_legacy", Schema::new(LEGACY.clone()))
             .with(SchemaKind::DataSource, "mock_data", Schema::new(simple()))
             .with(SchemaKind::Ephemeral, "mock_token", Schema::new(simple()));
+        schema.capabilities.plan_destroy = self.plans_deletions.load(Ordering::Relaxed);
         schema.provider = Arc::new(Schema::new(simple()));
         schema.provider_meta = Some(Arc::new(Schema::new(simple())));
         Reply::ok(Arc::new(schema))

@@ -208,13 +208,12 @@ fn sensitive_paths_travel_through_plan_and_state_and_alone_need_no_provider() {
 }
 
 #[test]
-fn a_state_that_lacks_the_schemas_sensitive_paths_drifts_but_needs_no_change() {
+fn a_state_that_lacks_the_schemas_sensitive_paths_has_no_drift_and_needs_no_change() {
     let mut project = Project::applied(A);
     let stored = project.state.resources.values_mut().flat_map(|it| it.instances.values_mut()).next().unwrap();
     std::sync::Arc::make_mut(stored.current.as_mut().unwrap()).sensitive_paths.clear();
     let plan = project.plan();
-    assert_eq!(actions(&plan.drift), ["a Update"]);
-    assert!(!plan.applyable);
+    assert!(plan.drift.is_empty() && !plan.applyable);
 }
 
 #[test]
@@ -283,4 +282,17 @@ fn all_mistakes_show_in_one_run() {
 fn a_cycle_names_its_members_and_their_lines() {
     let error = Project::new("locals { a = local.b; b = local.a }").plan_error();
     assert!(error.contains("local.a (main.tf:2)") && error.contains("local.b (main.tf:3)"), "{error}");
+}
+
+#[test]
+fn the_data_in_a_module_waits_for_all_that_its_depends_on_leads_to() {
+    let mut project = Project::new(&format!(
+        r#"{A}; resource "mock_thing" "between" {{ depends_on = [mock_thing.a] }}
+           data "mock_data" "own" {{ depends_on = [mock_thing.between] }}
+           module "m" {{ source = "./child"; depends_on = [mock_thing.between] }}"#
+    ));
+    project.child = r#"data "mock_data" "d" {}"#.to_owned();
+    project.apply();
+    let plan = project.edit(r#""1""#, r#""2""#).plan();
+    assert_eq!(actions(&plan.changes), ["a Update", "module.m.data.d Read ReadBecauseDependencyPending"]);
 }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use ferrosol_engine::Interrupt;
 use ferrosol_model::addr::ProviderSource;
-use ferrosol_provider::{Applied, Diagnostic, Lease, Object, Opened, Provider, ProviderSchema, Reply};
+use ferrosol_provider::{Applied, Diagnostic, Lease, Object, Opened, Planned, Provider, ProviderSchema, Reply};
 use ferrosol_value::{Path, Type, Value};
 
 use crate::mock::{Mock, set, text, with};
@@ -293,4 +293,16 @@ fn an_output_of_a_module_keeps_its_planned_value_unless_the_plan_was_saved() {
         };
         assert_eq!(diagnostics.has_errors(), is_saved, "{diagnostics}");
     }
+}
+
+#[test]
+fn the_identity_that_is_planned_for_a_deletion_is_shown_and_handed_back() {
+    let mut project = Project::applied(A);
+    project.mock.plans_deletions.store(true, std::sync::atomic::Ordering::Relaxed);
+    let identity = || Some(Value::object([("name", Value::from("a"))]));
+    set(&project.mock.on_plan, move |request| {
+        Some(Reply::ok(Planned::new(Object::with(request.proposed.clone(), Vec::new(), identity()))))
+    });
+    assert_eq!(project.write("").apply().changes[0].after_identity, identity());
+    assert_eq!(project.mock.applies.lock().unwrap()[1].planned.identity, identity());
 }

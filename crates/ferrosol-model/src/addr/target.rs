@@ -100,6 +100,8 @@ impl FromStr for Target {
     type Err = AddrError;
 
     fn from_str(text: &str) -> Result<Self, AddrError> {
+        // Keys come from strings, which are always in this form.
+        let text = &*ferrosol_value::nfc(text);
         let mut parser = Parser::new(text);
         let module = parser.module()?;
         if parser.at_end() && !module.is_root() {

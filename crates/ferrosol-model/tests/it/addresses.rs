@@ -106,3 +106,8 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_target_is_normalised_like_the_keys_that_it_must_match() {
+    assert_eq!("a.b[\"e\u{301}\"]".parse::<Target>().unwrap().to_string(), "a.b[\"\u{e9}\"]");
+}

@@ -136,7 +136,7 @@ pub fn conflict(one: &str, other: &str) -> Diagnostics {
 }
 
 pub fn parse_managed_instance(text: &str) -> Result<AbsInstance, String> {
-    let address: AbsInstance = text.parse().map_err(|error| format!("{error}"))?;
+    let address: AbsInstance = ferrosol_value::nfc(text).parse().map_err(|error| format!("{error}"))?;
     if address.resource.mode == Mode::Managed {
         Ok(address)
     } else {
