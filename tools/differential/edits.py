@@ -135,11 +135,7 @@ def run_sequence(seed: int, engines: list[str], root: Path, verdicts: Counter[st
     project, state = Project(random.Random(seed)), ""
     for step in range(STEPS):
         flags = ["-destroy"] if step == STEPS - 1 else project.flags() if step else []
-        names = [it.name for it in project.root.blocks if it.kind == "module"]
-        calls = [{"Key": name, "Source": "./child", "Dir": "child"} for name in names]
-        manifest = json.dumps({"Modules": [{"Key": "", "Source": "", "Dir": "."}, *calls]})
-        files = project.files() | {".terraform/modules/modules.json": manifest, "terraform.tfstate": state,
-                                   "earlier.tfstate": state}
+        files = project.files() | {"terraform.tfstate": state, "earlier.tfstate": state}
         folders = [root / "terraform", root / "ferrosol"]
         for folder in folders:
             shutil.rmtree(folder, ignore_errors=True)

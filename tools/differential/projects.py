@@ -1,5 +1,6 @@
 """Random projects of built-in resources, and the small edits that people make to them from day to day."""
 
+import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ def keys_of(repetition: str) -> list[str]:
 
 @dataclass(eq=False)
 class Block:
-    """A resource, a data source, or the call of the child module."""
+    """A resource, a data source, or a call of the module one level down."""
 
     kind: str
     name: str
@@ -63,7 +64,11 @@ class Block:
             triggers = ", ".join([str(self.generation), *self.mentions("replaces")])
             lines += [f"input = {value}", f"triggers_replace = [{triggers}]", *self.lifecycle()]
         body = "".join(f"  {line}\n" for line in lines if line)
-        return f"{head} {{\n{body}}}\nlocals {{\n  {self.name} = {self.expression('first')}\n}}\n"
+        return f"{head} {{\n{body}}}\nlocals {{\n  {self.name} = {self.expression('first')}\n}}\n{self.check()}"
+
+    def check(self) -> str:
+        rule = f'assert {{\ncondition = jsonencode(local.{self.name}) != ""\nerror_message = "Empty."\n}}'
+        return f'check "{self.name}" {{\n{rule}\n}}\n' if "asserted" in self.switches else ""
 
     def lifecycle(self) -> list[str]:
         triggers = [it.address for it, style in self.reads.items() if style == "trigger" and it.kind == "resource"]
@@ -103,18 +108,30 @@ class Module:
 class Project:
     def __init__(self, chance: random.Random) -> None:
         self.chance, self.names = chance, 0
-        self.root, self.child = Module(), Module()
-        self.root.blocks.append(Block("module", "m", chance.choice(REPETITIONS)))
-        for module in (self.root, self.root, self.root, self.child, self.child):
+        self.root, child, self.leaf = self.modules = [Module(), Module(), Module()]
+        for module in (self.root, child):
+            module.blocks.append(Block("module", self.fresh_name(), chance.choice(REPETITIONS)))
+        for module in (self.root, self.root, self.root, child, child, self.leaf, self.leaf):
             self.add(module)
-        for _ in range(5):
+        for _ in range(9):
             chance.choice([self.refer, self.refer, self.switch, self.show])(self.pick_module())
 
     def files(self) -> dict[str, str]:
-        return {"main.tf": self.root.text(False), "child/main.tf": self.child.text(True), "remote.json": REMOTE_STATE}
+        texts = {"child/" * depth + "main.tf": module.text(depth > 0) for depth, module in enumerate(self.modules)}
+        return texts | {"remote.json": REMOTE_STATE, ".terraform/modules/modules.json": self.manifest()}
+
+    def manifest(self) -> str:
+        """What `init` would record."""
+        records = [{"Key": "", "Source": "", "Dir": "."}]
+        paths: list[list[str]] = [[]]
+        for depth, module in enumerate(self.modules, 1):
+            paths = [[*path, block.name] for path in paths for block in module.blocks if block.kind == "module"]
+            folder = "/".join(["child"] * depth)
+            records += [{"Key": ".".join(path), "Source": "./child", "Dir": folder} for path in paths]
+        return json.dumps({"Modules": records})
 
     def pick_module(self) -> Module:
-        return self.chance.choice([self.root, self.root, self.child])
+        return self.chance.choice([self.root, *self.modules])
 
     def fresh_name(self) -> str:
         self.names += 1
@@ -125,24 +142,37 @@ class Project:
             self.add, self.drop, self.rename, self.repeat, self.refer, self.reverse, self.switch, self.switch,
             self.relabel, self.regenerate, self.regenerate, self.show,
         ]
-        for module in (self.root, self.child):
+        for module in self.modules:
             module.refactoring.clear()
             for block in module.blocks:
                 block.switches -= {self.chance.choice(["fails", "fails_to_go"])}
-        for _ in range(self.chance.randint(1, 3)):
+        for _ in range(self.chance.randint(2, 5)):
             module = self.pick_module()
             (self.chance.choice(edits) if module.blocks else self.add)(module)
 
+    def pick_instance(self) -> tuple[str, str]:
+        """An address at any depth, and the kind of what it names."""
+        steps, kind = ["terraform_data.absent"], "resource"
+        for depth, module in enumerate(self.modules):
+            if not module.blocks:
+                break
+            block = self.chance.choice(module.blocks)
+            key = self.chance.choice([*keys_of(block.repetition), ""])
+            steps, kind = [*steps[:depth], block.address + key], block.kind
+            # Only one instance of a repeated module has addresses beneath it.
+            if kind != "module" or (block.repetition and not key) or self.chance.random() < 0.4:
+                break
+        return ".".join(steps), kind
+
     def flags(self) -> list[str]:
-        block = self.chance.choice(self.root.blocks)
-        instance = block.address + self.chance.choice([*keys_of(block.repetition), ""])
-        replace = [f"-replace={instance}"] if block.kind == "resource" else []
+        instance, kind = self.pick_instance()
+        replace = [f"-replace={instance}"] if kind == "resource" else []
         target = f"-target={instance}"
         rare = [replace, [target], ["-refresh=false"], ["-refresh-only"], ["-destroy", target]]
         return self.chance.choice(rare) if self.chance.random() < 0.25 else []
 
     def add(self, module: Module) -> None:
-        kind = self.chance.choice(["resource"] * 5 + ["data"])
+        kind = self.chance.choice(["resource"] * 5 + ["data"] * 2 + ["module"] * (module is not self.leaf))
         block = Block(kind, self.fresh_name(), self.chance.choice(REPETITIONS))
         block.switches |= {"variable"} if self.chance.random() < 0.5 else set()
         if module.blocks and self.chance.random() < 0.7:
@@ -151,13 +181,11 @@ class Project:
 
     def drop(self, module: Module) -> None:
         block = self.chance.choice(module.blocks)
-        if block.kind == "module":
-            return
         module.blocks.remove(block)
         module.outputs = [each for each in module.outputs if each is not block]
         for other in module.blocks:
             other.reads.pop(block, None)
-        if block.kind == "resource" and self.chance.random() < 0.25:
+        if block.kind != "data" and self.chance.random() < 0.25:
             module.refactoring.append(f"removed {{\nfrom = {block.address}\nlifecycle {{ destroy = false }}\n}}\n")
 
     def rename(self, module: Module) -> None:
@@ -176,6 +204,7 @@ class Project:
 
     def link(self, reader: Block, read: Block) -> None:
         styles = ["all", "first", "argument", "local", "depends_on", "replaces", "replaces", "trigger"]
+        styles += ["depends_on"] * 4 if reader.kind == "module" else []
         if not read.reaches(reader):
             reader.reads[read] = self.chance.choice(styles)
 
@@ -190,7 +219,8 @@ class Project:
             self.link(other, block)
 
     def switch(self, module: Module) -> None:
-        switches = ["creates_first"] * 4 + ["fails", "fails", "fails_to_go", "ignores", "checked", "sensitive"]
+        switches = ["creates_first"] * 4 + ["fails", "fails", "fails_to_go", "ignores", "checked", "sensitive",
+                                            "asserted"]
         self.chance.choice(module.blocks).switches ^= {self.chance.choice(switches)}
 
     def relabel(self, module: Module) -> None:
