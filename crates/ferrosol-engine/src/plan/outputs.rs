@@ -10,7 +10,6 @@ use ferrosol_model::state::{Output, State};
 use ferrosol_value::Value;
 
 use super::Planner;
-use crate::dag;
 use crate::graph::{Kind, NodeId};
 
 impl Planner {
@@ -50,11 +49,8 @@ impl Planner {
     /// See [`ferrosol_model::plan::Plan::settled_outputs`].
     pub(super) fn settled_outputs(&self) -> Vec<((ModuleInstance, Arc<str>), Value)> {
         let (walk, graph) = (&self.walk, &self.walk.graph);
-        let changes = |node| self.entries(node).iter().any(|entry| entry.action() != Action::NoOp);
-        let mut reads_change: Vec<_> = graph.ids().map(changes).collect();
-        dag::spread_to_dependants(&graph.needs, &graph.order, &mut reads_change);
         let settled = |(node, index, frame): (NodeId, usize, usize)| {
-            let is_candidate = self.mode() == PlanMode::Normal && reads_change[node] && !self.is_deferred(node);
+            let is_candidate = self.mode() == PlanMode::Normal && !self.is_deferred(node);
             let value =
                 walk.value(node, frame).filter(|it| is_candidate && it.is_wholly_known() && !it.has_ephemeral())?;
             let module = graph.nodes[node].module;

@@ -274,3 +274,15 @@ fn an_import_may_repeat_over_nothing_or_over_a_secret() {
     let plan = project.write(&import(&format!("sensitive(toset([\"{id}\"]))"))).plan();
     assert!(matches!(&change(&plan, "a").importing, Some(Importing::SensitiveId(found)) if *found == id));
 }
+
+#[test]
+fn a_target_that_needs_a_module_leaves_the_objects_of_a_call_that_it_has_lost() {
+    let mut project =
+        Project::new(r#"module "m" { source = "./child" }; resource "mock_thing" "t" { depends_on = [module.m] }"#);
+    project.child = A.to_owned();
+    project.apply();
+    let (provider, objects) = project.state.remove_instance(&"module.m.mock_thing.a".parse().unwrap()).unwrap();
+    project.state.set_instance(&"module.m.module.lost.mock_thing.a".parse().unwrap(), &provider, objects);
+    project.options.targets = vec!["mock_thing.t".parse().unwrap()];
+    assert_eq!(actions(&project.plan().changes), ["module.m.a Create"]);
+}

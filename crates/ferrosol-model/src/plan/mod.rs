@@ -68,7 +68,7 @@ pub struct Plan {
     pub deferred: Vec<DeferredChange>,
     /// Changes to the root module's outputs, no-ops included.
     pub outputs: BTreeMap<String, OutputChange>,
-    /// The outputs of called modules that are known although they read a change; apply does not evaluate them again.
+    /// The outputs of called modules that are already known; apply does not evaluate them again.
     /// As with the peers, a saved plan does not keep them.
     #[serde(skip)]
     pub settled_outputs: Vec<((ModuleInstance, Arc<str>), Value)>,

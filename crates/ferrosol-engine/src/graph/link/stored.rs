@@ -39,9 +39,8 @@ impl Linker<'_> {
         let is_managed = address.resource.mode == Mode::Managed;
         let provider = is_managed.then(|| self.stored_provider(address, provider)).flatten();
         let node = self.add(ROOT, Kind::Orphan(index));
-        // It is a part of the nearest module that is left, for whatever depends on all of that.
-        let names = address.module.names();
-        let holder = (0..=names.len()).rev().find_map(|depth| self.config.descend(ROOT, &names[..depth]));
+        // Whatever depends on all of its module waits for it, unless that module is gone too.
+        let holder = self.config.descend(ROOT, address.module.names());
         self.need(self.graph.close(holder.unwrap_or(ROOT)), node);
         self.add_resource(node, address.clone(), provider);
         node
