@@ -31,7 +31,7 @@ pub use early::Early;
 pub use files::{Disk, Files, Snapshot, clean};
 pub use folder::{OPENTOFU_LANGUAGE, TERRAFORM_LANGUAGE, is_opentofu_file, read_file, select_files};
 pub use inputs::{InputValue, Inputs, VarFlag};
-pub use load::Loader;
+pub use load::{Compiled, Loader};
 pub use module::Module;
 pub use providers::{ProviderBinding, ProviderConfiguration, provider_source};
 pub use resolver::{Located, ModuleRequest, ModuleResolver, Unresolved};

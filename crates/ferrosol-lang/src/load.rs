@@ -39,6 +39,10 @@ pub struct Loader<'a> {
     pub environment: Arc<Environment>,
 }
 
+/// The folders that have compiled without a mistake, for several loads of the same files to share.
+#[derive(Debug, Default)]
+pub struct Compiled(HashMap<PathBuf, Arc<Module>>);
+
 /// A call whose source is known.
 struct Pending {
     parent: ModuleId,
@@ -90,10 +94,22 @@ impl<'a> Loader<'a> {
 
     /// Loads all that `root` calls.
     pub fn tree(&self, root: Arc<Module>, diagnostics: &mut Diagnostics) -> Option<Config> {
+        self.tree_sharing(root, &mut Compiled::default(), diagnostics)
+    }
+
+    /// As [`Self::tree`], but takes what it can from `compiled`, and adds the rest to it.
+    pub fn tree_sharing(
+        &self,
+        root: Arc<Module>,
+        compiled: &mut Compiled,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Config> {
+        let mut folders: HashMap<_, _> = compiled.0.drain().map(|(dir, module)| (dir, Some(module))).collect();
+        folders.insert(root.dir.clone(), Some(Arc::clone(&root)));
         let mut tree = Growing {
             loader: self,
             scopes: vec![Rc::new(self.early(&root))],
-            folders: HashMap::from([(root.dir.clone(), Some(Arc::clone(&root)))]),
+            folders,
             nodes: vec![ModuleNode::root(root)],
             diagnostics: Diagnostics::new(),
         };
@@ -103,7 +119,9 @@ impl<'a> Loader<'a> {
             tree.grow(pending);
             level = level.end..tree.nodes.len();
         }
-        let Growing { nodes, diagnostics: mut found, .. } = tree;
+        let Growing { nodes, folders, diagnostics: mut found, .. } = tree;
+        // A folder with a mistake is left out, as each load that calls it must report that and fail.
+        compiled.0.extend(folders.into_iter().filter_map(|(dir, module)| Some((dir, module?))));
         let config = (!found.has_errors()).then(|| providers::link(nodes, self.default_host, &mut found));
         found.extend(config.iter().flat_map(warnings::of_tree));
         let is_sound = !found.has_errors();

@@ -1,11 +1,11 @@
 //! Finding a module's test files, and loading the modules that their runs name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
-use ferrosol_lang::{Config, Files, Loader, Module, ModuleRequest, Name, Spanned, clean, select_files};
+use ferrosol_lang::{Compiled, Config, Files, Loader, Module, ModuleRequest, Name, Spanned, clean, select_files};
 
 use crate::decode;
 use crate::file::{ModuleSource, TestFile};
@@ -69,15 +69,18 @@ impl Suite {
 
     /// Loads the modules that runs name. With an installing resolver, this installs them.
     pub fn load_modules(&mut self, loader: &Loader<'_>, diagnostics: &mut Diagnostics) {
-        let mut roots = HashMap::new();
+        let (mut roots, mut compiled, mut found) = (HashMap::new(), Compiled::default(), Diagnostics::new());
         for file in &mut self.files {
             for run in &mut file.runs {
                 let Some(module) = &run.module else { continue };
                 let key: Vec<Name> = file.key.split('.').map(Name::from).chain([run.name.clone()]).collect();
                 let loader = Loader { key_prefix: &key, ..loader.clone() };
-                run.config = load(&loader, module, &mut roots, diagnostics).map(Arc::new);
+                run.config = load(&loader, module, &mut roots, &mut compiled, &mut found).map(Arc::new);
             }
         }
+        // Runs that name one module find the same things in it.
+        let mut seen = HashSet::new();
+        diagnostics.extend(found.into_iter().filter(|diagnostic| seen.insert(diagnostic.clone())));
     }
 }
 
@@ -90,6 +93,7 @@ fn load(
     loader: &Loader<'_>,
     module: &ModuleSource,
     roots: &mut HashMap<PathBuf, Option<Arc<Module>>>,
+    compiled: &mut Compiled,
     diagnostics: &mut Diagnostics,
 ) -> Option<Config> {
     let request = ModuleRequest {
@@ -101,5 +105,5 @@ fn load(
     };
     let dir = diagnostics.ok(request.send(loader.resolver))?.dir;
     let root = roots.entry(dir).or_insert_with_key(|dir| loader.root(dir, diagnostics)).clone()?;
-    loader.tree(root, diagnostics)
+    loader.tree_sharing(root, compiled, diagnostics)
 }

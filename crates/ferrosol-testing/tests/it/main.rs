@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod loading;
 mod mocks;
 mod runs;
 
