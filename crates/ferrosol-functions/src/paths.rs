@@ -21,20 +21,7 @@ pub(crate) fn functions() -> Vec<Function> {
 
 /// The shortest path that names the same place, judging by its text alone.
 pub(crate) fn clean(path: &str) -> String {
-    let rooted = path.starts_with('/');
-    let mut parts: Vec<&str> = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.pop_if(|last| *last != "..").is_some() || rooted => {}
-            _ => parts.push(part),
-        }
-    }
-    match (rooted, parts.join("/")) {
-        (true, joined) => format!("/{joined}"),
-        (false, joined) if joined.is_empty() => ".".into(),
-        (false, joined) => joined,
-    }
+    path_clean::clean(path).to_string_lossy().into_owned()
 }
 
 fn abspath(call: &Call<'_>) -> Result {
