@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrosol_hcl::{Diagnostic, Diagnostics, Key, Span};
+use ferrosol_hcl::{Diagnostic, Diagnostics, Key, Severity, Span};
 use ferrosol_lang::decl::{IgnoreChanges, Repetition, Resource, Step};
 use ferrosol_model::addr::Mode;
 use ferrosol_model::state::State;
@@ -70,7 +70,16 @@ pub async fn validate(engine: &Engine, graph: &Arc<Graph>, providers: &Arc<Provi
     for finding in engine.config.check() {
         can_walk &= finding.declaration.is_some() || !finding.diagnostic.is_error();
         let node = finding.declaration.and_then(|declaration| graph.node_of(finding.module, declaration));
-        node.filter(|node| included[*node]).map_or(&mut overall, |node| &mut findings[node]).push(finding.diagnostic);
+        let mut diagnostic = finding.diagnostic;
+        match node {
+            Some(node) if included[node] => findings[node].push(diagnostic),
+            // A provider block that nothing uses: the peers never evaluate it.
+            Some(_) => {
+                diagnostic.severity = Severity::Warning;
+                overall.push(diagnostic);
+            }
+            None => overall.push(diagnostic),
+        }
     }
     if can_walk {
         let validator = Arc::new(Validator { walk: Walk::new(engine, graph, providers, Phase::Validate), findings });

@@ -286,3 +286,11 @@ fn a_target_that_needs_a_module_leaves_the_objects_of_a_call_that_it_has_lost() 
     project.options.targets = vec!["mock_thing.t".parse().unwrap()];
     assert_eq!(actions(&project.plan().changes), ["module.m.a Create"]);
 }
+
+#[test]
+fn a_bad_reference_in_a_provider_block_only_warns_while_nothing_uses_it() {
+    let mut project = Project::new(&format!(r#"{A}provider "mock" {{ alias = "spare"; name = var.absent }}"#));
+    let said = project.try_plan().diagnostics;
+    assert!(!said.has_errors() && said.to_string().contains("var.absent"), "{said}");
+    assert!(project.edit(r#"name = "a""#, "provider = mock.spare").plan_error().contains("var.absent"));
+}
