@@ -12,9 +12,9 @@ conda_program() {
 # python_with PACKAGE VERSION: installs a library from PyPI, and prints the path of a Python that has it.
 python_with() {
   local dir=$tools/$1-$2
-  if ! "$dir/bin/python" -c "import $1" 2>/dev/null; then
+  if [[ ! -f $dir/installed ]]; then
     python3 -m venv "$dir"
-    "$dir/bin/pip" install -q "$1==$2" >&2
+    "$dir/bin/pip" install -q "$1==$2" >&2 && touch "$dir/installed"
   fi
   echo "$dir/bin/python"
 }
