@@ -2,10 +2,8 @@
 
 import base64
 import os
-import select
 import socket
 import socketserver
-import ssl
 import subprocess
 import time
 from collections.abc import Iterator
@@ -140,18 +138,9 @@ def proxy(ports: list[int], tls: web.Certificate | None = None) -> Iterator[int]
                     self.wfile.write(answer)
                     # Terraform would drop what came with the answer, so the client is heard first.
                     far.sendall(self.connection.recv(1 << 16))
-                other = {self.connection: far, far: self.connection}
-                while True:
-                    for end in select.select(list(other), [], [])[0]:
-                        if not (data := end.recv(1 << 16)):
-                            return
-                        other[end].sendall(data)
+                web.relay(self.connection, far)
 
     server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
     server.daemon_threads = True
-    if tls:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(tls.pem, tls.key)
-        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
-    with web.running(server) as port:
+    with web.running(server, tls) as port:
         yield port

@@ -50,7 +50,11 @@ Answer = tuple[int, object, dict[str, str]]
 
 
 @contextmanager
-def running(server: socketserver.TCPServer) -> Iterator[int]:
+def running(server: socketserver.TCPServer, tls: Certificate | None = None) -> Iterator[int]:
+    if tls:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(tls.pem, tls.key)
+        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     with server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
@@ -104,13 +108,18 @@ def serving(answer: Callable[[Request], Answer], tls: Certificate | None = None)
         def log_message(self, format: str, *args: object) -> None:
             pass
 
-    server = QuietServer(("127.0.0.1", 0), Handler)
-    if tls:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(tls.pem, tls.key)
-        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
-    with running(server) as port:
+    with running(QuietServer(("127.0.0.1", 0), Handler), tls) as port:
         yield port
+
+
+def relay(near: socket.socket, far: socket.socket) -> None:
+    """Passes on what either end sends, until one of them closes."""
+    other = {near: far, far: near}
+    while True:
+        for end in select.select(list(other), [], [])[0]:
+            if not (data := end.recv(1 << 16)):
+                return
+            other[end].sendall(data)
 
 
 @contextmanager
@@ -133,12 +142,7 @@ def proxy(ports: dict[str, int], refused: list[str]) -> Iterator[int]:
             with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)) as far:
                 far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                other = {self.connection: far, far: self.connection}
-                while True:
-                    for end in select.select(list(other), [], [])[0]:
-                        if not (data := end.recv(1 << 16)):
-                            return
-                        other[end].sendall(data)
+                relay(self.connection, far)
 
         def log_message(self, format: str, *args: object) -> None:
             pass

@@ -1,4 +1,7 @@
 //! Running downloads and hashes side by side.
+//!
+//! This is not rayon's work: a thread that waits in one of its pools takes up other jobs meanwhile, and a module's
+//! fetch waits here while it holds a lock that such a job may need.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
