@@ -1,6 +1,5 @@
 //! The user's SSH agent.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use ferrosol_engine::remote::{Connection, Failure};
@@ -64,7 +63,7 @@ impl Agent {
 /// The public key in a public or private key's file, or in the `.pub` file beside it.
 fn key_in_file(ssh: &Ssh, name: &str) -> Option<PublicKey> {
     [name.to_owned(), format!("{name}.pub")].iter().find_map(|name| {
-        let text = fs::read_to_string(ssh.local_path(name)).ok()?;
+        let text = ferrosol_http::read_credentials_file(&ssh.local_path(name)).ok()?;
         // OpenSSH's format shows the public half even of a key that has a passphrase.
         let private = || PrivateKey::from_openssh(&text).ok().or_else(|| decode_secret_key(&text, None).ok());
         PublicKey::from_openssh(&text).ok().or_else(|| private().map(|key| key.public_key().clone()))

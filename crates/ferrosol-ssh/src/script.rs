@@ -37,6 +37,9 @@ impl Script {
             }
         };
         if connection.platform == Platform::Unix {
+            if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+                return Err(Failure::new("A script is encoded as UTF-16, which no shell reads. Save it as UTF-8."));
+            }
             bytes = for_unix(bytes);
         }
         Ok(Self { upload: Upload::file(&path, MODE, bytes), path })

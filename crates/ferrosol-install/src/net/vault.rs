@@ -27,7 +27,8 @@ impl<'a> Vault<'a> {
         let path = folder.join("credentials.tfrc.json");
         let bytes = disk::read_optional(&path)?.unwrap_or_default();
         let source = Source::from_bytes(path.display().to_string(), bytes).map_err(|error| error.at(None))?;
-        let text = Some(source.text()).filter(|text| !text.trim().is_empty()).unwrap_or("{}");
+        let text =
+            Some(source.text().trim_start_matches('\u{feff}')).filter(|text| !text.trim().is_empty()).unwrap_or("{}");
         let mut others: Value = serde_json::from_str(text).unwrap_or_default();
         let tokens =
             others.as_object_mut().and_then(|all| all.entry("credentials").or_insert(json!({})).as_object_mut());

@@ -87,7 +87,7 @@ fn read(path: &Path) -> Result<Vec<(String, Source)>> {
     let invalid = || {
         Diagnostic::error("Invalid registry logins", format!("{} is not what \"docker login\" writes.", path.display()))
     };
-    let text = ferrosol_hcl::Source::from_bytes("", bytes).map_err(|_| invalid())?;
+    let text = ferrosol_hcl::Source::from_bytes(path.display().to_string(), bytes).map_err(|error| error.at(None))?;
     let file: DockerFile = serde_json::from_str(text.text().trim_start_matches('\u{feff}')).map_err(|_| invalid())?;
     let helpers = file.cred_helpers.into_iter().flatten().chain(file.creds_store.map(|helper| (String::new(), helper)));
     let helpers = helpers.filter(|(_, helper)| !helper.is_empty());

@@ -59,6 +59,11 @@ fn the_nearest_login_buys_a_token_which_follows_no_redirect() {
     folder.configure(&format!("oci_credentials \"{host}\" {{\nusername = \"c\"\npassword = \"c\"\n}}"));
     assert_eq!(login_used(&folder).as_deref(), Some("Basic Yzpj"));
 
+    folder.write("home/.docker/config.json", b"\xff\xfe{\0}\0");
+    server.answers("/v2/acme/other/manifests/latest", [answer(401, &challenge, b"")]);
+    fails(folder.get_one(&format!("oci://{host}/acme/other")), "config.json is encoded as UTF-16LE");
+    server.take_requests();
+
     folder.configure("oci_default_credentials { discover_ambient_credentials = false }");
     assert_eq!(login_used(&folder), None);
 }

@@ -157,6 +157,9 @@ async fn local_mistakes_fail_before_any_connection() {
     let mut bench = Bench::new(Platform::Unix, "/s").await;
     assert!(bench.run(upload("missing", "d")).await.unwrap_err().particulars.unwrap().starts_with("missing: "));
     assert!(bench.run(upload("missing", "a\nC0777 0 b")).await.unwrap_err().cause.contains("cannot be passed"));
+    fs::write(bench.folder.path().join("wide.sh"), b"\xff\xfel\0s\0").unwrap();
+    let wide = RemoteJob::Run(vec![Source::Path("wide.sh".to_owned())]);
+    assert!(bench.run(wide).await.unwrap_err().cause.contains("encoded as UTF-16"));
     let sound = bench.connection.target.clone();
     let text = |text: &str| Some(text.to_owned());
     let private_key = text(&key(3).to_openssh(Default::default()).unwrap().replace('\n', "\r\n  "));

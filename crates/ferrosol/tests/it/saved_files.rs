@@ -66,3 +66,14 @@ fn carriage_returns_alone_do_not_hide_a_file_behind_its_first_comment() {
 fn an_unreadable_lock_file_is_named_from_the_root() {
     Folder::new(&[("main.tf", ""), (".terraform.lock.hcl/x", "")]).fails("init", "Failed to read .terraform.lock.hcl:");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_token_is_removed_from_a_file_with_a_byte_order_mark() {
+    let name = "home/.terraform.d/credentials.tfrc.json";
+    let tokens = r#"{"credentials": {"a.test": {"token": "one"}, "b.test": {"token": "two"}}}"#;
+    let folder = Folder::new(&[(name, &format!("\u{feff}{tokens}\r\n"))]);
+    folder.ok("logout a.test");
+    let left: serde_json::Value = serde_json::from_str(&folder.read(name)).unwrap();
+    assert_eq!(left, serde_json::json!({"credentials": {"b.test": {"token": "two"}}}));
+}
