@@ -36,6 +36,8 @@ mod git;
 mod host;
 mod hosted;
 mod observer;
+#[doc(hidden)]
+pub mod overwriting;
 mod plan;
 mod provider_docs;
 mod providers;
@@ -44,6 +46,7 @@ mod session;
 mod shell;
 mod signatures;
 mod state;
+mod target_file;
 mod threads;
 
 pub use ferrosol_backend::Locking;
@@ -75,6 +78,7 @@ pub use self::{
     session::Intent,
     signatures::function_signatures,
     state::no_state,
+    target_file::targets_in,
     threads::{enter, side_by_side, take_global_pool},
 };
 #[doc(hidden)]

@@ -93,6 +93,8 @@ fn run(invocation: Invocation, ui: &Arc<Ui>) -> Outcome {
                 .with_hint("Give -chdir a folder that exists.")
         })?;
     }
+    let as_events = || matches!(arguments::asked_for_json(&typed_words().unwrap_or_default()), Some("plan" | "test"));
+    invocation.files.check().inspect_err(|_| ui.narrate(as_events()))?;
     tracing::info!("Ferrosol {}", env!("CARGO_PKG_VERSION"));
     invocation.command.run(&Context::new(Arc::clone(ui), typed_in))
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use ferrosol_core::{PlanOptions, Root, files};
-use ferrosol_hcl::{Diagnostic, Diagnostics, Source};
+use ferrosol_core::{PlanOptions, Root};
+use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_model::addr::{AbsInstance, ActionAddress, Mode, Target};
 use ferrosol_model::plan::{PlanMode, Refresh};
 
@@ -188,22 +188,9 @@ fn parse_refresh(text: &str) -> Result<Refresh, &'static str> {
     }
 }
 
-/// The addresses in `typed`, and those in files that have one on each line, among blank lines and `#` comments.
+/// The addresses in `typed`, and those in the files.
 fn with_files(typed: &[Target], files: &[PathBuf]) -> Result<Vec<Target>, Diagnostics> {
     let (mut addresses, mut diagnostics) = (typed.to_vec(), Diagnostics::new());
-    for path in files {
-        let bytes =
-            ferrosol_hcl::read_source(path).map_err(|error| files::failure("Cannot read file", path, &error))?;
-        let source = Source::from_bytes(path.display().to_string(), bytes)?;
-        for (index, line) in source.text().trim_start_matches('\u{feff}').lines().map(str::trim).enumerate() {
-            if !line.is_empty() && !line.starts_with('#') {
-                let place = source.line_range(index + 1);
-                let span = ferrosol_hcl::Span::new(&source, place.start, place.end);
-                let address =
-                    line.parse().map_err(|error| Diagnostic::error("Invalid address", format!("{error}")).at(&span));
-                addresses.extend(diagnostics.ok(address));
-            }
-        }
-    }
+    addresses.extend(files.iter().filter_map(|path| diagnostics.ok(ferrosol_core::targets_in(path))).flatten());
     diagnostics.into_result(addresses)
 }

@@ -9,7 +9,7 @@
 
 mod applying;
 mod changed;
-mod declared;
+pub(crate) mod declared;
 mod discovery;
 mod graph;
 mod label;

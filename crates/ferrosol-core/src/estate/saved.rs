@@ -7,21 +7,18 @@ use std::path::Path;
 use ferrosol_hcl::Diagnostic;
 use ferrosol_model::saved_plan::estate::{self as format, SavedRoot};
 
-use super::declared::{self, Declared, FILE};
+use super::declared::{self, Declared};
 use super::{Estate, EstatePlan};
 use crate::plan::unreadable;
 use crate::threads::enter;
-use crate::{Host, PlanOptions, Result, RootOptions, files};
+use crate::{Host, PlanOptions, Result, RootOptions, files, overwriting};
 
 impl EstatePlan {
-    /// Writes the file, readable by its owner alone. It never replaces a root's state or configuration.
+    /// Writes the file, readable by its owner alone. It never replaces a state or an input.
     pub fn save(&self, path: &Path) -> Result<()> {
         enter(|| {
             let (estate, target) = (&self.estate, self.estate.folder.join(path));
-            if files::is_same(&target, &estate.folder.join(FILE)) {
-                let error = Diagnostic::error("Cannot save the plan there", format!("{FILE} lists the roots."));
-                return Err(error.with_hint("Give -out another name.").into());
-            }
+            overwriting::check(&estate.folder, path, "-out")?;
             let plans = estate.each(|index, member| match &self.plans[index] {
                 Some(plan) => plan.check_may_save(&target).and_then(|()| plan.to_bytes()),
                 None => {

@@ -17,7 +17,7 @@ use crate::{Result, Root, files};
 
 impl Plan {
     /// Writes the file that `plan -out` does: readable by its owner alone, and encrypted if the root says so. It never
-    /// replaces the root's state or configuration.
+    /// replaces a state, or an input such as a file of the configuration.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, root) = (path.as_ref(), &self.root);
         enter(|| {

@@ -13,7 +13,7 @@ use super::Session;
 use crate::plan::{Basis, PlannedState, context};
 use crate::root::Wiring;
 use crate::threads::enter;
-use crate::{Applied, Console, Error, Plan, Result, Root, files};
+use crate::{Applied, Console, Error, Plan, Result, Root, files, overwriting};
 
 impl Session {
     /// Validates the configuration, reads the real objects, and plans. Nothing is changed or stored.
@@ -96,7 +96,7 @@ impl Session {
         })
     }
 
-    /// Fails if a file at `path` holds the state or the configuration, so that a slip does not cost either.
+    /// Fails if a file at `path` is a state or an input, so that the user need not wait for a plan to hear it.
     #[doc(hidden)]
     pub fn check_may_overwrite(&self, path: &Path) -> Result<()> {
         self.root.check_may_overwrite(path, self.is_in(path))
@@ -149,10 +149,9 @@ impl Session {
 impl Root {
     pub(crate) fn check_may_overwrite(&self, path: &Path, is_state: bool) -> Result<()> {
         let is_source = |name: &str| files::is_same(&self.locate(name.as_ref()), &self.locate(path));
-        if !is_state && !self.module()?.sources.iter().any(|source| is_source(source.name())) {
-            return Ok(());
+        if is_state || self.module()?.sources.iter().any(|source| is_source(source.name())) {
+            return Err(overwriting::refusal(path, "-out").into());
         }
-        let detail = format!("{} holds this project's state or configuration.", path.display());
-        Err(Diagnostic::error("Cannot save the plan there", detail).with_hint("Give -out another name.").into())
+        Ok(overwriting::check(self.folder(), path, "-out")?)
     }
 }

@@ -30,7 +30,7 @@ fn a_plan_names_its_changes_and_their_causes() {
 fn a_loaded_plan_applies_its_own_configuration_once() {
     let folder = folder(ONE);
     let plan = open(&folder).lock(Locking::default()).unwrap().plan(PlanOptions::default()).unwrap();
-    assert!(refusal(plan.save("main.tf")).contains("Cannot save the plan there"));
+    assert!(refusal(plan.save("main.tf")).contains("Cannot write there"));
     plan.save("p").unwrap();
     write(&folder, "main.tf", &ONE.replace("\"x\"", "\"edited\""));
 

@@ -139,6 +139,11 @@ impl SavedPlan {
     }
 }
 
+/// Whether a file that starts so is meant to be an unencrypted plan: of one root or many, and of any engine.
+pub fn is_any_plan(start: &[u8]) -> bool {
+    start.starts_with(MAGIC.as_bytes()) || start.starts_with(ZIP_MAGIC) || estate::is_estate_plan(start)
+}
+
 fn take_line<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (line, after) = rest.split_at(memchr::memchr(b'\n', rest)?);
     *rest = &after[1..];

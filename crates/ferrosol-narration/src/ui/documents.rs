@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use ferrosol_core::files;
+use ferrosol_core::{files, overwriting};
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_render::diagnostics::DiagnosticJson;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::Ui;
-
-const INPUT_EXTENSIONS: [&str; 6] = [".tf", ".tofu", ".tfvars", ".tftest", ".tofutest", ".tfquery"];
 
 impl Ui {
     /// Prints the document or writes it to `file`, if either is asked for. Gives whether text is still to be printed.
@@ -46,17 +44,11 @@ pub(super) fn json_file(as_json: bool, file: Option<&Path>) -> Result<Option<&Pa
         let error = Diagnostic::error("Incompatible flags", "-json and -json-into exclude each other.");
         return Err(error.with_hint("Leave one out."));
     }
-    if let Some(path) = file.filter(|path| has_reserved_name(path)) {
+    if let Some(path) = file.filter(|path| overwriting::has_reserved_name(path)) {
         let detail = format!("{} is named like a state or an input, which is never overwritten.", path.display());
         return Err(Diagnostic::error("Invalid file name", detail).with_hint("Give -json-into another name."));
     }
     Ok(file)
-}
-
-fn has_reserved_name(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let stem = name.trim_end_matches(".json");
-    name.contains(".tfstate") || INPUT_EXTENSIONS.iter().any(|extension| stem.ends_with(extension))
 }
 
 pub(super) fn occupied(path: &Path, expected: &str) -> Diagnostic {
@@ -73,9 +65,9 @@ fn save(path: &Path, document: &[u8]) -> Result<(), Diagnostic> {
         .map_err(|error| files::failure("Cannot write file", path, &error))
 }
 
-/// A slip must not cost a state or a plan, whatever its name.
+/// Of a plan, only an encrypted one is JSON.
 fn may_be_earlier_output(content: &[u8]) -> bool {
     let members: BTreeMap<String, IgnoredAny> = serde_json::from_slice(content).unwrap_or_default();
-    let is_stored = ["lineage", "encrypted_data"].iter().any(|it| members.contains_key(*it));
-    serde_json::Deserializer::from_slice(content).into_iter::<IgnoredAny>().all(|it| it.is_ok()) && !is_stored
+    let is_encrypted = members.contains_key("encrypted_data");
+    serde_json::Deserializer::from_slice(content).into_iter::<IgnoredAny>().all(|it| it.is_ok()) && !is_encrypted
 }

@@ -4,6 +4,7 @@
 //! what the user typed into clap's syntax, led by clap's own metadata.
 
 mod help;
+mod named_files;
 mod rewrite;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
+use self::named_files::NamedFiles;
 use crate::commands::Command;
 use crate::flags::UiFlags;
 
@@ -25,6 +27,8 @@ pub struct Invocation {
     pub ui: UiFlags,
     #[command(subcommand)]
     pub command: Command,
+    #[arg(skip)]
+    pub files: NamedFiles,
 }
 
 /// Why there is no command to run.
@@ -43,7 +47,10 @@ pub fn parse(words: Vec<String>, environment: impl Fn(&str) -> Option<String>) -
     let mut root = with_boolean_values(grammar(words.first().map(String::as_str)));
     let rewritten = rewrite::rewrite(&root, words, environment)?;
     root.try_get_matches_from_mut(&rewritten.words)
-        .and_then(|mut matches| Invocation::from_arg_matches_mut(&mut matches))
+        .and_then(|mut matches| {
+            let files = NamedFiles::of(&matches);
+            Ok(Invocation { files, ..Invocation::from_arg_matches_mut(&mut matches)? })
+        })
         .map_err(|error| Refusal::Invalid(describe(&error), help::pointer(&rewritten.path)))
 }
 

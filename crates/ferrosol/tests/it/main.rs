@@ -20,6 +20,7 @@ mod limits;
 mod module_tests;
 mod newer;
 mod opentofu_flags;
+mod overwriting;
 mod peer_flags;
 mod plan_format;
 mod roots;

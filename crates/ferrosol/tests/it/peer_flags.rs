@@ -93,6 +93,18 @@ fn an_empty_target_file_does_not_select_everything() {
 }
 
 #[test]
+fn a_comment_may_follow_an_address_in_a_target_file() {
+    let main = r##"resource "terraform_data" "a" { for_each = toset(["b", "c#d", "e\"//f", "g"]) }"##;
+    let targets = r##"// These three.
+terraform_data.a["b"] # not terraform_data.a["g"]
+terraform_data.a["c#d"]#
+terraform_data.a["e\"//f"] // the last"##;
+    let folder = Folder::new(&[("main.tf", main), ("targets", targets)]);
+    assert!(folder.ok("apply -auto-approve -target-file=targets").contains("3 added"));
+    assert!(!folder.ok("state list").contains(r#"["g"]"#));
+}
+
+#[test]
 fn a_saved_plan_destroys_nothing_that_the_flags_of_its_apply_leave_out() {
     let folder = Folder::of(&format!("{MAIN}resource \"terraform_data\" \"b\" {{ input = terraform_data.a.id }}"));
     folder.ok("plan -out=p");

@@ -195,17 +195,6 @@ fn remarks_stay_out_of_a_document() {
 }
 
 #[test]
-fn a_plan_is_never_saved_over_the_state_or_the_configuration() {
-    let folder = Folder::of(HELLO);
-    folder.ok("apply -auto-approve");
-    for name in ["./terraform.tfstate", "main.tf"] {
-        let before = folder.read(name);
-        folder.fails(&format!("plan -out={name}"), "another name");
-        assert_eq!(folder.read(name), before);
-    }
-}
-
-#[test]
 fn verifying_does_not_count_the_data_source_of_a_check() {
     let folder = Folder::of(
         r#"check "c" {
