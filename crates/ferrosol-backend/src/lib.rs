@@ -7,7 +7,7 @@
 //! Internal to Ferrosol: this API may change in any release. Everything here blocks, so async code must not call it,
 //! except for [`RecorderHandle`].
 
-#![cfg_attr(not(feature = "default"), allow(dead_code, unused_imports))]
+#![cfg_attr(not(feature = "default"), allow(dead_code, unused_imports, unused_macros))]
 
 #[cfg(any(feature = "aws-kms", feature = "s3"))]
 mod aws;
