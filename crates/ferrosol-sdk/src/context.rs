@@ -1,6 +1,7 @@
 //! What a provider's code has at hand during one call.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -46,6 +47,10 @@ pub struct Context<P> {
     pub(crate) renew_at: Option<SystemTime>,
     pub(crate) progress: Option<Progress>,
 }
+
+// The closure in `progress` only sends a message, so a panic leaves nothing of it half changed.
+impl<P: RefUnwindSafe> UnwindSafe for Context<P> {}
+impl<P: RefUnwindSafe> RefUnwindSafe for Context<P> {}
 
 impl<P> Context<P> {
     pub(crate) fn new(provider: Arc<P>, stop: CancellationToken, private: Private, meta: Option<Value>) -> Self {

@@ -139,3 +139,10 @@ fn an_installed_provider_feeds_ours() -> Result {
     assert_eq!(harness.object("t_r.x")?.get("text"), harness.object("random_pet.p")?.get("id"));
     Ok(())
 }
+
+#[test]
+fn a_harness_and_a_context_can_be_used_within_catch_unwind() {
+    fn is_unwind_safe<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    is_unwind_safe::<ferrosol_sdk::testing::Harness>();
+    is_unwind_safe::<ferrosol_sdk::Context<()>>();
+}

@@ -13,6 +13,7 @@ mod served;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 
 use ferrosol_value::{Value, json};
@@ -42,6 +43,10 @@ pub struct Harness {
     /// The configuration that was last applied.
     config: String,
 }
+
+// A test may catch a failed assertion and go on, since each step starts from the stored state.
+impl UnwindSafe for Harness {}
+impl RefUnwindSafe for Harness {}
 
 /// What the harness needs of an engine.
 trait Engine {
