@@ -106,6 +106,12 @@ pub fn link(dir: &Path, link: &Path) -> Result<()> {
     os::alias(dir, link).map_err(cannot("link to", dir))
 }
 
+/// As [`link`], but copies the folder where no link can be made, as on FAT and many network shares.
+pub fn link_or_copy(dir: &Path, link: &Path) -> Result<()> {
+    // Wine says that it made the link, and makes none.
+    if os::alias(dir, link).is_ok() && link.exists() { Ok(()) } else { copy_tree(dir, link) }
+}
+
 /// Where `path`, taken from `base`, leads once its links are followed. It stays relative unless a link is absolute.
 pub fn without_links(base: &Path, path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 255;
@@ -163,4 +169,20 @@ pub fn copy_beside(from: &Path, to: &Path) -> Result<()> {
     let Some(name) = names(from).into_iter().find(is_taken) else { return copy_tree(from, to) };
     Err(Diagnostic::error("The folder is not empty", format!("The module would replace {name}, so it was not copied."))
         .with_hint("Run the command in a new folder."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_cannot_be_linked_to_is_copied() {
+        let folder = tempfile::tempdir().unwrap();
+        let [package, place] = ["package", "place"].map(|name| folder.path().join(name));
+        write(&package.join("provider"), b"program").unwrap();
+        // No system makes a link where a folder is.
+        fs::create_dir(&place).unwrap();
+        link_or_copy(&package, &place).unwrap();
+        assert_eq!(fs::read(place.join("provider")).unwrap(), b"program");
+    }
 }

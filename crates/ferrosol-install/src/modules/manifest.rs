@@ -1,12 +1,14 @@
 //! `modules.json`: the record of installed modules, in the form that Terraform and OpenTofu share.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ferrosol_hcl::Diagnostic;
 use ferrosol_lang::{ModuleRequest, Version};
 use ferrosol_os::UserPath;
-use serde::{Deserialize, Serialize};
+use path_slash::PathExt;
+use serde::ser::Error as _;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Installer, Result, disk};
 
@@ -23,7 +25,13 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// From the working folder.
+    #[serde(serialize_with = "with_slashes")]
     pub dir: PathBuf,
+}
+
+/// So that a folder that was initialized on Windows also works from WSL or a container.
+fn with_slashes<S: Serializer>(dir: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    dir.to_slash().ok_or_else(|| S::Error::custom("a module's path is not UTF-8"))?.serialize(serializer)
 }
 
 impl Record {

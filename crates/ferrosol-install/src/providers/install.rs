@@ -216,7 +216,7 @@ fn link_into(root: &Path, package: &Path, target: &Path) -> Result<()> {
         return Ok(());
     }
     let staging = Staging::new(root)?;
-    disk::link(package, &staging.package())?;
+    disk::link_or_copy(package, &staging.package())?;
     staging.commit(target)
 }
 

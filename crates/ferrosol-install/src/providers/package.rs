@@ -76,7 +76,7 @@ impl Installer {
             self.network.download(url, auth, &path, PROVIDER_BYTES, (&name, observer)).map(|()| Some(path))
         };
         let archive = match offer.location {
-            Location::Folder(dir) => disk::link(&dir, &unpacked).map(|()| None)?,
+            Location::Folder(dir) => disk::link_or_copy(&dir, &unpacked).map(|()| None)?,
             Location::Archive(path) => Some(path),
             Location::Url(url) => download(&url, &self.network.login_for(&url))?,
             Location::Guarded(url, auth) => download(&url, &auth)?,
