@@ -18,8 +18,7 @@ resource "terraform_data" "announcement" {
   triggers_replace = terraform_data.greeting.output
 
   provisioner "local-exec" {
-    command     = "echo \"$GREETING\""
-    environment = { GREETING = terraform_data.greeting.output }
+    command = "echo There is a new greeting."
   }
 }
 

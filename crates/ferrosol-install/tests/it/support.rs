@@ -72,6 +72,7 @@ impl Folder {
         folder.write("home/ca.pem", &crate::server::TLS.0);
         folder.set("AWS_EC2_METADATA_DISABLED", "true");
         folder.set("PATH", std::env::var("PATH").unwrap());
+        folder.set("APPDATA", folder.path("home").display());
         for (name, path) in [("HOME", "home"), ("XDG_DATA_DIRS", "home/shared"), ("SSL_CERT_FILE", "home/ca.pem")] {
             folder.set(name, folder.path(path).display());
         }
@@ -108,7 +109,7 @@ impl Folder {
     }
 
     pub fn configure(&self, settings: &str) {
-        self.write("home/.terraformrc", settings);
+        self.write(if cfg!(windows) { "home/terraform.rc" } else { "home/.terraformrc" }, settings);
     }
 
     /// Adds an unpacked package to a mirror folder, and gives the path of its program.

@@ -103,9 +103,9 @@ fn a_failed_apply_ends_with_what_became_of_each_change() {
                resource "terraform_data" "waiting" {{ input = terraform_data.half.id }}"#
         )
     };
-    let folder = Folder::of(&configuration(1, "true"));
+    let folder = Folder::of(&configuration(1, "exit 0"));
     folder.ok("apply -auto-approve");
-    folder.write("main.tf", configuration(2, "false"));
+    folder.write("main.tf", configuration(2, "exit 1"));
     let shown = folder.fails("apply -auto-approve -no-color", "local-exec").stdout.replace("terraform_data.", "");
     let expected = "  Done (1):\n    fine\n  Failed (1):\n    broken\n  Destroyed, and not yet created again (1):\n    half\n  \
                     Never started (1):\n    waiting\n";

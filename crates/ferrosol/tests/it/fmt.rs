@@ -1,3 +1,5 @@
+use std::path::MAIN_SEPARATOR;
+
 use crate::support::Folder;
 
 #[test]
@@ -6,7 +8,7 @@ fn check_lists_untidy_files_and_only_write_changes_them() {
     let folder = Folder::new(&untidy);
     folder.write("tidy.tf", "a = 1\n");
     let run = folder.run("fmt -check -recursive");
-    assert_eq!((run.status, run.stdout.as_str()), (Some(3), "a.tfvars\nb.tf\nsub/c.tf\n"));
+    assert_eq!((run.status, run.stdout), (Some(3), format!("a.tfvars\nb.tf\nsub{MAIN_SEPARATOR}c.tf\n")));
     assert_eq!(folder.ok("fmt -write=false -list=false b.tf"), "a = 1\n");
     assert_eq!(folder.read("b.tf"), "a=1\n");
     assert_eq!(folder.ok("fmt -diff b.tf"), "b.tf\n--- old/b.tf\n+++ new/b.tf\n@@ -1 +1 @@\n-a=1\n+a = 1\n");

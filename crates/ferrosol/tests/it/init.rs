@@ -2,7 +2,7 @@
 
 use ferrosol_install::Platform;
 
-use crate::support::Folder;
+use crate::support::{CLI_CONFIG, Folder};
 
 const ROOT: &str = r#"
 terraform {
@@ -19,7 +19,7 @@ fn project() -> Folder {
         ("child/main.tf", r#"resource "terraform_data" "a" {}"#),
         ("tests/a.tftest.hcl", "run \"setup\" {\n  module { source = \"./setup\" }\n}"),
         ("setup/main.tf", r#"resource "other_thing" "a" {}"#),
-        ("home/.terraformrc", r#"provider_installation { filesystem_mirror { path = "mirror" } }"#),
+        (CLI_CONFIG, r#"provider_installation { filesystem_mirror { path = "mirror" } }"#),
     ]);
     for (namespace, name) in [("acme", "demo"), ("hashicorp", "other")] {
         let package = format!("mirror/registry.terraform.io/{namespace}/{name}/1.0.0/{}", Platform::current());

@@ -51,11 +51,11 @@ fn objects_that_are_left_can_be_destroyed_later() {
     let stuck = r#"resource "terraform_data" "a" {
       provisioner "local-exec" {
         when    = destroy
-        command = "test -e released"
+        command = "cd released"
       }
     }"#;
     let folder = Folder::new(&[("main.tf", stuck), ("a.tftest.hcl", "run \"r\" {}")]);
     folder.fails("test", "  - terraform_data.a");
-    folder.write("released", "");
+    folder.write("released/file", "");
     assert!(folder.ok("destroy -auto-approve -state=errored_test.tfstate").contains("1 destroyed"));
 }

@@ -342,18 +342,17 @@ fn a_root_that_is_only_read_must_not_be_stale_either() {
     folder.fails("apply p", "In the root \"a\": The state has changed");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_failure_is_summed_up_and_the_next_run_finishes() {
     let failing = format!(
-        "{SOURCE}\nresource \"terraform_data\" \"f\" {{\n provisioner \"local-exec\" {{ command = \"test -f ok\" }}\n}}"
+        "{SOURCE}\nresource \"terraform_data\" \"f\" {{\n provisioner \"local-exec\" {{ command = \"cd ok\" }}\n}}"
     );
     let folder =
         estate(&[("a", &[], &failing), ("b", &["a"], "output \"id\" { value = local.a.id }"), ("c", &[], SOURCE)]);
     folder.ok("init -all");
     let text = folder.fails("apply -all -auto-approve", "In the root \"a\"").stdout;
     assert!(["a  failed", "b  not started", "c  applied: 1 added"].iter().all(|line| text.contains(line)), "{text}");
-    folder.write("a/ok", "");
+    folder.write("a/ok/file", "");
     folder.ok("apply -all -auto-approve -verify");
 }
 

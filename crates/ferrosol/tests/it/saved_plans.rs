@@ -37,7 +37,6 @@ fn a_plan_is_applied_as_it_was_made_and_only_once() {
     folder.fails("apply p", "Saved plan is stale");
 }
 
-#[cfg(unix)]
 #[test]
 fn ephemeral_variables_are_given_again() {
     let folder = Folder::of(CONFIGURATION);
@@ -46,7 +45,7 @@ fn ephemeral_variables_are_given_again() {
     folder.fails("apply -var token=x without", "was not set during planning");
     folder.fails("apply with", "No value for required variable");
     folder.ok("apply -var token=second with");
-    assert_eq!(folder.read("token"), "second\n");
+    assert_eq!(folder.read("token").trim_end(), "second");
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn errors_keep_them() {
             "output \"a\" { value = SECRET }",
             "resource \"terraform_data\" \"a\" { for_each = toset([SECRET]) }",
             "resource \"terraform_data\" \"a\" { count = SECRET }",
-            "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo ${SECRET}; false\" }\n}",
+            "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo ${SECRET} && exit 1\" }\n}",
             "output \"a\" {\n value = 1\n precondition {\n condition = SECRET == \"\"\n error_message = SECRET\n}\n}",
         ] {
             let folder = planted(&mistake.replace("SECRET", name));

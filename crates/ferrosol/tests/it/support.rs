@@ -9,6 +9,9 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ferrosol");
 
+/// Where the binary looks for the user's CLI configuration.
+pub const CLI_CONFIG: &str = if cfg!(windows) { "home/terraform.rc" } else { "home/.terraformrc" };
+
 pub struct Folder {
     root: TempDir,
     environment: Vec<(String, String)>,
@@ -61,6 +64,7 @@ impl Folder {
         let mut command = Command::new(program);
         command.args(shlex::split(line).unwrap()).current_dir(self.root.path()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", self.path("home"));
+        command.env("APPDATA", self.path("home"));
         // Windows opens no socket without it.
         command.envs(std::env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)));
         command.envs(self.environment.iter().cloned());

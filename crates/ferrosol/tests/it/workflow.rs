@@ -19,8 +19,7 @@ fn the_example_applies_settles_changes_and_is_destroyed() {
     assert_eq!(folder.ok("validate"), "Success! The configuration is valid.\n\n");
     assert_eq!(folder.run("plan -detailed-exitcode").status, Some(2));
     let applied = folder.ok("apply -auto-approve");
-    #[cfg(unix)]
-    assert!(applied.contains("\nterraform_data.announcement (local-exec): Hello, world!\n"), "{applied}");
+    assert!(applied.contains("\nterraform_data.announcement (local-exec): There is a new greeting.\n"), "{applied}");
     let ending =
         "\nApply complete! Resources: 2 added, 0 changed, 0 destroyed.\n\nOutputs:\n\ngreeting = \"Hello, world!\"\n";
     assert!(applied.ends_with(ending), "{applied}");
@@ -73,12 +72,12 @@ fn an_empty_folder_is_not_a_request_to_destroy() {
     assert!(folder.ok("destroy -auto-approve").contains("2 destroyed"));
 }
 
-#[cfg(unix)]
 #[test]
 fn events_tell_of_a_failed_provisioner() {
-    let folder = Folder::of(
-        "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo 1; echo; echo 2 >&2; exit 3\" }\n}",
-    );
+    let command = if cfg!(windows) { "echo 1& echo.& echo 2 >&2& exit 3" } else { "echo 1; echo; echo 2 >&2; exit 3" };
+    let folder = Folder::of(&format!(
+        "resource \"terraform_data\" \"a\" {{\n provisioner \"local-exec\" {{ command = {command:?} }}\n}}"
+    ));
     let run = folder.run("apply -json -auto-approve");
     assert_eq!((run.status, run.stderr.as_str()), (Some(1), ""));
     let events = events(&run.stdout);

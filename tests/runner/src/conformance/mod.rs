@@ -25,7 +25,9 @@ pub fn trials(folder: &Path, mode: &Mode, keep: bool) -> Result<Vec<Trial>> {
         let text = fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()))?;
         let case = Case::parse(&text);
         let is_ignored = match mode {
-            Mode::Check { .. } => needs::provider(&case) || needs::program(&case),
+            Mode::Check { .. } => {
+                needs::provider(&case) || needs::program(&case) || cfg!(windows) && needs::shell(&case)
+            }
             Mode::Record => case.is_written,
         };
         let (mode, recording) = (mode.clone(), path.with_extension("json"));

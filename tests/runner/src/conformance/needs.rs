@@ -1,4 +1,4 @@
-//! What a case needs beyond the engine, bash and the basic Unix tools, told from its text.
+//! What a case needs beyond the engine, told from its text.
 //!
 //! In doubt a case counts as needing something: `.ci/run` runs it all the same.
 
@@ -35,6 +35,11 @@ pub fn program(case: &Case) -> bool {
     let peer_in_script = pattern!(r"(?m-u)^ *(?:terraform|tofu) +[a-z-]");
     case.steps.iter().any(|step| step.starts_with("ref "))
         || texts(case).any(|text| [tool, peer, peer_in_script].iter().any(|program| program.is_match(text)))
+}
+
+/// Whether the case runs commands, which are written for a Unix shell and its basic tools.
+pub fn shell(case: &Case) -> bool {
+    case.steps.iter().any(|step| step.starts_with("sh ")) || texts(case).any(|text| text.contains("local-exec"))
 }
 
 #[cfg(test)]
@@ -75,6 +80,12 @@ module "m" { source = "./modules/m" }
         ] {
             assert_eq!(needs(&format!("plan\n-- @later/file --\n{content}\n")), (true, false), "{content}");
         }
+    }
+
+    #[test]
+    fn a_shell_is_seen_in_steps_and_in_provisioners() {
+        let texts = ["sh ls\n", "apply\n-- main.tf --\nprovisioner \"local-exec\" {}\n", "run show\n"];
+        assert_eq!(texts.map(|text| shell(&Case::parse(text))), [true, true, false]);
     }
 
     #[test]
