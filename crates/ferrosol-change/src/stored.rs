@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
 
 use ferrosol_value::Type;
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::{RawValue, to_raw_value};
 
 /// The stored attributes without those, at any depth, that `ty` does not have.
@@ -13,7 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 /// Engines do this before an upgrade when the schema's version has not changed. Numbers and strings
 /// keep their spelling. If nothing has to go, or the text is not JSON, it is returned as it is.
 pub fn strip_removed_attributes<'a>(ty: &Type, json: &'a [u8]) -> Cow<'a, [u8]> {
-    if Fits(ty).deserialize(&mut serde_json::Deserializer::from_slice(json)).is_ok() {
+    if ferrosol_value::json::fits(json, ty) {
         return Cow::Borrowed(json);
     }
     let stripped = serde_json::from_slice(json).ok().and_then(|raw| strip(ty, raw));
@@ -36,45 +34,4 @@ fn strip(ty: &Type, raw: &RawValue) -> Option<Box<RawValue>> {
 
 fn member_type<'a>(ty: &'a Type, name: &str) -> Option<&'a Type> {
     ty.element().or_else(|| ty.attr(name))
-}
-
-/// Reads through a value without allocating, and fails at anything that the type does not have.
-struct Fits<'a>(&'a Type);
-
-impl<'de> DeserializeSeed<'de> for Fits<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
-        let innermost = std::iter::successors(Some(self.0), |ty| ty.element()).last();
-        match innermost {
-            Some(Type::Object(_)) => json.deserialize_any(self),
-            _ => json.deserialize_ignored_any(IgnoredAny).map(drop),
-        }
-    }
-}
-
-impl<'de> Visitor<'de> for Fits<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value of the schema's type")
-    }
-
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
-        let element = self.0.element().ok_or_else(|| de::Error::custom("not a collection"))?;
-        while elements.next_element_seed(Fits(element))?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        while let Some(name) = members.next_key::<&str>()? {
-            let ty = member_type(self.0, name).ok_or_else(|| de::Error::custom("a removed attribute"))?;
-            members.next_value_seed(Fits(ty))?;
-        }
-        Ok(())
-    }
 }

@@ -1,5 +1,6 @@
 //! Strings, and the sorted key tables of maps and objects.
 
+use std::hash::{Hash, Hasher};
 use std::{borrow::Cow, ops::Deref, sync::Arc};
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
@@ -26,7 +27,7 @@ pub(crate) fn normalized(text: Str) -> Str {
 }
 
 /// Distinct names in byte order, shared by all objects of one type.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Keys(Arc<[Str]>);
 
 impl Keys {
@@ -49,7 +50,24 @@ impl Keys {
 
     /// The position of a name.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.0.binary_search_by(|key| (**key).cmp(name)).ok()
+        // Among a few names, the lengths alone rule out most.
+        if self.len() <= 12 {
+            return self.iter().position(|key| **key == *name);
+        }
+        self.binary_search_by(|key| (**key).cmp(name)).ok()
+    }
+}
+
+/// A derived one would compare even a table with itself name by name.
+impl PartialEq for Keys {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+impl Hash for Keys {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
     }
 }
 

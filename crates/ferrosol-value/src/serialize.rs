@@ -34,7 +34,8 @@ impl Serialize for Value {
         if self.has_ephemeral() {
             return Err(ser::Error::custom("an ephemeral value must not be stored"));
         }
-        let mut tokens = vec![Token::Text(self.ty().to_json().into())];
+        let mut tokens = Vec::with_capacity(self.element_count() + 2);
+        tokens.push(Token::Text(self.ty().to_json().into()));
         flatten(self, &mut tokens);
         tokens.serialize(serializer)
     }

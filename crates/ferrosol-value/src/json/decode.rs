@@ -35,6 +35,26 @@ pub fn prefix_length(bytes: &[u8]) -> Result<usize, Error> {
     Reader::document(bytes, |reader| reader.skip().map(|()| bytes.len() - reader.take_rest().len()))
 }
 
+/// Whether this is JSON whose objects have only the attributes that the type gives them. It builds nothing.
+#[doc(hidden)]
+pub fn fits(bytes: &[u8], ty: &Type) -> bool {
+    Reader::document(bytes, |reader| check_attributes(reader, ty)).is_ok()
+}
+
+fn check_attributes(reader: &mut Reader<'_>, ty: &Type) -> Result<(), Error> {
+    if !matches!(std::iter::successors(Some(ty), |ty| ty.element()).last(), Some(Type::Object(_))) {
+        return reader.skip();
+    }
+    let misfit = || Error::new("the value does not fit the type");
+    match (reader.token()?, ty.element()) {
+        (Token::Null, _) => Ok(()),
+        (Token::Array, Some(element)) => reader.elements(|reader| check_attributes(reader, element)),
+        (Token::Object, element) => reader
+            .entries(|reader, name| check_attributes(reader, element.or_else(|| ty.attr(&name)).ok_or_else(misfit)?)),
+        _ => Err(misfit()),
+    }
+}
+
 fn number(text: &str) -> Result<Value, Error> {
     Ok(Number::parse(text)?.into())
 }
@@ -145,7 +165,7 @@ impl Decoder {
     fn wrapped(self, reader: &mut Reader<'_>) -> Result<Value, Error> {
         let (mut ty, mut content) = (None, None);
         reader.entries(|reader, key| match &*key {
-            "type" => super::types::read(reader, 0).map(|read| ty = Some(read)),
+            "type" => super::types::read_often_repeated(reader).map(|read| ty = Some(read)),
             "value" => {
                 content = Some(reader.clone());
                 reader.skip()

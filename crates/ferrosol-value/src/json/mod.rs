@@ -6,7 +6,8 @@
 mod decode;
 mod encode;
 mod reader;
+mod runs;
 mod types;
 
-pub use decode::{decode, decode_implied, decode_implied_prefix, decode_lenient, decode_plain, prefix_length};
+pub use decode::{decode, decode_implied, decode_implied_prefix, decode_lenient, decode_plain, fits, prefix_length};
 pub use encode::{NEEDS_CARE, encode, encode_plain, write, write_string};

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use super::runs;
 use crate::{Error, MAX_DEPTH};
 
 #[derive(Clone)]
@@ -37,37 +38,43 @@ impl<'a> Reader<'a> {
         Error::new(format!("invalid JSON at byte {}: expected {what}", self.position))
     }
 
-    #[inline]
-    fn peek(&mut self) -> Option<u8> {
+    /// The next byte that is not white space.
+    #[inline(always)]
+    pub fn peek(&mut self) -> Option<u8> {
         loop {
             match self.bytes.get(self.position).copied() {
-                // Indentation is half of a stored object.
-                Some(b' ' | b'\n') if self.take("\n        ") || self.take("    ") => {}
-                Some(b' ' | b'\t' | b'\n' | b'\r') => self.position += 1,
+                next @ Some(b'!'..) => return next,
+                Some(b'\n') => self.position += 1 + runs::spaces(&self.bytes[self.position + 1..]),
+                Some(b' ' | b'\t' | b'\r') => self.position += 1,
                 next => return next,
             }
         }
     }
 
+    /// What has not been read yet.
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.position..]
+    }
+
     pub fn take_rest(&mut self) -> &'a [u8] {
-        &self.bytes[std::mem::replace(&mut self.position, self.bytes.len())..]
+        self.take_run(|rest| rest.len())
     }
 
-    fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
-        let rest = &self.bytes[self.position..];
-        let length = rest.iter().position(|byte| !test(*byte)).unwrap_or(rest.len());
-        self.position += length;
-        &rest[..length]
+    #[inline(always)]
+    pub fn take_run(&mut self, length: impl FnOnce(&[u8]) -> usize) -> &'a [u8] {
+        let run = &self.rest()[..length(self.rest())];
+        self.position += run.len();
+        run
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, text: &str) -> bool {
-        let found = self.bytes[self.position..].starts_with(text.as_bytes());
+        let found = self.rest().starts_with(text.as_bytes());
         self.position += if found { text.len() } else { 0 };
         found
     }
 
-    #[inline]
+    #[inline(always)]
     fn punctuation(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         self.position += usize::from(found);
@@ -100,6 +107,7 @@ impl<'a> Reader<'a> {
         })
     }
 
+    #[inline(always)]
     fn members(&mut self, close: u8, mut read: impl FnMut(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
         // A type takes two levels of JSON for each of its own.
         if self.depth > 2 * MAX_DEPTH {
@@ -107,9 +115,11 @@ impl<'a> Reader<'a> {
         }
         self.depth += 1;
         if !self.punctuation(close) {
-            read(self)?;
-            while self.punctuation(b',') {
+            loop {
                 read(self)?;
+                if !self.punctuation(b',') {
+                    break;
+                }
             }
             if !self.punctuation(close) {
                 return Err(self.expected(&format!("a comma or {:?}", char::from(close))));
@@ -119,26 +129,33 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Passes over a value, and only checks that it is JSON.
+    #[inline(always)]
     pub fn skip(&mut self) -> Result<(), Error> {
-        if self.peek() == Some(b'"') {
-            return self.skip_string();
-        }
-        match self.token()? {
-            Token::Array => self.elements(Self::skip),
-            Token::Object => self.members(b'}', |reader| {
+        if self.peek() == Some(b'"') { self.skip_string() } else { self.skip_other() }
+    }
+
+    fn skip_other(&mut self) -> Result<(), Error> {
+        if self.punctuation(b'{') {
+            self.members(b'}', |reader| {
                 reader.skip_string()?;
                 if reader.punctuation(b':') { reader.skip() } else { Err(reader.expected("a colon")) }
-            }),
-            _ => Ok(()),
+            })
+        } else if self.punctuation(b'[') {
+            self.members(b']', Self::skip)
+        } else {
+            self.token().map(drop)
         }
     }
 
+    #[inline(always)]
     fn skip_string(&mut self) -> Result<(), Error> {
         self.pieces_of_string(|_, _| ())
     }
 
     fn digits(&mut self) -> Result<(), Error> {
-        if self.take_while(|byte| byte.is_ascii_digit()).is_empty() { Err(self.expected("a digit")) } else { Ok(()) }
+        let digits = self.take_run(|rest| rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        if digits.is_empty() { Err(self.expected("a digit")) } else { Ok(()) }
     }
 
     fn number(&mut self) -> Result<&'a str, Error> {
@@ -160,19 +177,23 @@ impl<'a> Reader<'a> {
     pub fn string(&mut self) -> Result<Cow<'a, str>, Error> {
         let mut text = Cow::Borrowed("");
         self.pieces_of_string(|plain, escaped| {
-            text += crate::text::from_bytes(plain);
+            match crate::text::from_bytes(plain) {
+                first if text.is_empty() => text = first,
+                later => text += later,
+            }
             escaped.into_iter().for_each(|character| text.to_mut().push(character));
         })?;
         Ok(text)
     }
 
     /// Gives `take` each run of plain bytes, with the character of the escape that ends it.
+    #[inline(always)]
     fn pieces_of_string(&mut self, mut take: impl FnMut(&'a [u8], Option<char>)) -> Result<(), Error> {
         if !self.punctuation(b'"') {
             return Err(self.expected("a string"));
         }
         loop {
-            let plain = self.take_while(|byte| byte >= b' ' && byte != b'"' && byte != b'\\');
+            let plain = self.take_run(runs::plain_text);
             if self.take("\"") {
                 take(plain, None);
                 return Ok(());

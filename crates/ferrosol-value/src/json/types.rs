@@ -1,5 +1,7 @@
 //! Types as JSON, such as `["list","string"]`.
 
+use std::cell::RefCell;
+
 use super::{
     reader::{Reader, Token},
     write_string,
@@ -9,7 +11,7 @@ use crate::{Error, MAX_DEPTH, Str, Type};
 impl Type {
     /// The type as compact JSON.
     pub fn to_json(&self) -> String {
-        let mut out = String::new();
+        let mut out = String::with_capacity(self.part_count().min(1 << 10) * 24);
         self.write_json(&mut out);
         out
     }
@@ -70,7 +72,30 @@ fn invalid() -> Error {
     Error::new("invalid type description")
 }
 
-pub(super) fn read(reader: &mut Reader<'_>, depth: usize) -> Result<Type, Error> {
+/// Reads the type of a dynamic value. Those of one resource's objects are mostly the same, and so come to share one.
+pub(super) fn read_often_repeated(reader: &mut Reader<'_>) -> Result<Type, Error> {
+    /// A longer text is not kept, as the thread may last for long.
+    const LONGEST: usize = 16 << 10;
+    thread_local! {
+        static LATEST: RefCell<Option<(Box<[u8]>, Type)>> = const { RefCell::new(None) };
+    }
+    reader.peek();
+    let rest = reader.rest();
+    LATEST.with_borrow_mut(|latest| {
+        if let Some((text, ty)) = latest.as_ref().filter(|(text, _)| rest.starts_with(text)) {
+            reader.take_run(|_| text.len());
+            return Ok(ty.clone());
+        }
+        let ty = read(reader, 0)?;
+        let text = &rest[..rest.len() - reader.rest().len()];
+        if ty.part_count() > 1 && text.len() <= LONGEST {
+            *latest = Some((text.into(), ty.clone()));
+        }
+        Ok(ty)
+    })
+}
+
+fn read(reader: &mut Reader<'_>, depth: usize) -> Result<Type, Error> {
     match reader.token()? {
         Token::String(name) => [Type::String, Type::Number, Type::Bool, Type::Dynamic]
             .into_iter()

@@ -58,6 +58,24 @@ fn json_is_led_by_the_type() {
 }
 
 #[test]
+fn each_dynamic_value_has_its_own_type_whatever_was_read_before() {
+    let (required, optional) =
+        (r#"["object",{"a":"string","b":"bool"}]"#, r#"["object",{"a":"string","b":"bool"},["a"]]"#);
+    let (other, cut_short) = (r#"["object",{"a":"number","b":"bool"}]"#, &required[..required.len() - 1]);
+    let read = |ty: &str| {
+        let decoded =
+            json::decode(format!(r#"{{"value":{{"a":1,"b":true}},"type": {ty}}}"#).as_bytes(), &Type::Dynamic);
+        decoded.map(|value| json::encode_plain(&value).unwrap()).ok()
+    };
+    let (text, number) = (Some(r#"{"a":"1","b":true}"#), Some(r#"{"a":1,"b":true}"#));
+    for (ty, expected) in
+        [(required, text), (required, text), (cut_short, None), (other, number), (other, number), (optional, text)]
+    {
+        assert_eq!(read(ty).as_deref(), expected, "{ty}");
+    }
+}
+
+#[test]
 fn bad_json_is_an_error() {
     for text in ["", "01", "1.", "[1,]", "{\"a\"}", "\"\\x\"", "\"\n\"", "nul", "1 1", "1e99999", &"[".repeat(9999)] {
         assert!(json::decode_implied(text.as_bytes()).is_err(), "{text}");
