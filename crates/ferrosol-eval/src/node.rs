@@ -1,8 +1,10 @@
 //! The compiled form of an expression.
 
+use std::sync::OnceLock;
+
 use ferrosol_functions::Function;
 use ferrosol_hcl::{BinaryOp, Diagnostic, Span, UnaryOp};
-use ferrosol_value::{Str, Value};
+use ferrosol_value::{Keys, Str, Type, Value};
 
 use crate::{Reference, TypeConstraint};
 
@@ -35,6 +37,7 @@ pub(crate) enum Kind {
     Traversal(Box<Node>, Vec<Step>),
     Tuple(Vec<Node>),
     Object(Vec<(Node, Node)>),
+    FixedObject(Box<FixedObject>),
     Call(Box<Call>),
     Unary(UnaryOp, Box<Node>),
     Binary(Box<Node>, Vec<(BinaryOp, Node)>),
@@ -53,6 +56,15 @@ pub(crate) enum IteratorPart {
     Value,
     /// An object with `key` and `value`, as a `dynamic` block has.
     Both,
+}
+
+/// An object whose keys are distinct constants, so that all its values can share them.
+pub(crate) struct FixedObject {
+    pub keys: Keys,
+    /// As they are written, each with the position of its key.
+    pub attributes: Vec<(usize, Node)>,
+    /// Of the first value that had no undecided part. Most later ones share it.
+    pub ty: OnceLock<Type>,
 }
 
 pub(crate) struct Step {

@@ -3,13 +3,14 @@
 mod call;
 mod reference;
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ferrosol_hcl::{self as hcl, Diagnostic, Diagnostics, ExprKind, Expression, Loop, Span, TemplatePart};
-use ferrosol_value::{Number, NumberError, Value, nfc};
+use ferrosol_value::{Keys, Number, NumberError, Value, nfc};
 
 use crate::evaluate::Evaluator;
-use crate::node::{FIRST_LOOP, For, INSTANCE, IteratorPart, Kind, Level, Node, SHARED, Step, StepKind};
+use crate::node::{FIRST_LOOP, FixedObject, For, INSTANCE, IteratorPart, Kind, Level, Node, SHARED, Step, StepKind};
 use crate::{Expr, Reference, Symbols};
 
 /// What a name that is not an iterator stands for.
@@ -175,7 +176,7 @@ impl<'a> Compiler<'a> {
             }
             compiled.push((key_node, self.node(value)));
         }
-        Kind::Object(compiled)
+        object_of(compiled)
     }
 
     fn for_expression(&mut self, syntax: &hcl::For) -> Kind {
@@ -296,6 +297,19 @@ fn loop_variables(head: &Loop) -> Vec<(String, IteratorPart)> {
 
 fn has_splat(steps: &[Step]) -> bool {
     steps.iter().any(|step| matches!(step.kind, StepKind::Splat(_)))
+}
+
+fn object_of(items: Vec<(Node, Node)>) -> Kind {
+    let name = |key: &Node| match &key.kind {
+        Kind::Constant(name) if !name.has_marks() => name.as_shared_str().cloned(),
+        _ => None,
+    };
+    let (keys, _) = Keys::split(items.iter().filter_map(|(key, _)| Some((name(key)?, ()))));
+    if keys.len() < items.len() {
+        return Kind::Object(items);
+    }
+    let attributes = items.into_iter().filter_map(|(key, value)| Some((keys.position(&name(&key)?)?, value))).collect();
+    Kind::FixedObject(Box::new(FixedObject { keys, attributes, ty: OnceLock::new() }))
 }
 
 fn is_costly(kind: &Kind) -> bool {

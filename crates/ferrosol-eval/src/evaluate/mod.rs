@@ -16,13 +16,13 @@ mod template;
 use std::collections::HashMap;
 
 use ferrosol_hcl::{Diagnostic, Span};
-use ferrosol_value::{Error, Marks, Str, Type, Value};
+use ferrosol_value::{Budget, Error, Marks, Str, Type, Value};
 
 use self::failure::Failure;
 pub(crate) use self::limits::Tally;
 pub(crate) use self::loops::elements;
 use crate::Scope;
-use crate::node::{FIRST_LOOP, INSTANCE, IteratorPart, Kind, Level, Node, SHARED};
+use crate::node::{FIRST_LOOP, FixedObject, INSTANCE, IteratorPart, Kind, Level, Node, SHARED};
 use crate::recall::FileReads;
 
 const INVALID_KEY: &str = "Invalid object key";
@@ -151,6 +151,7 @@ impl<'a> Evaluator<'a> {
             Kind::Traversal(base, steps) => self.traversal(base, steps),
             Kind::Tuple(elements) => self.tuple(elements, &node.span),
             Kind::Object(items) => self.object(items, &node.span),
+            Kind::FixedObject(object) => self.fixed_object(object, &node.span),
             Kind::Call(call) => self.call(call, &node.span),
             Kind::Unary(operator, operand) => self.unary(*operator, operand),
             Kind::Binary(first, rest) => self.binary(first, rest),
@@ -211,6 +212,21 @@ impl<'a> Evaluator<'a> {
             return Value::DYNAMIC.with_marks(&marks.only_passive());
         }
         self.within_limits(Value::object(attributes), span).with_marks(&marks)
+    }
+
+    fn fixed_object(&mut self, fixed: &FixedObject, span: &Span) -> Value {
+        let mut items = vec![Value::NULL; fixed.keys.len()];
+        for (position, node) in &fixed.attributes {
+            items[*position] = self.evaluate(node);
+        }
+        let object = match fixed.ty.get() {
+            Some(ty) => Value::object_of(ty, items),
+            None => Value::object_from_keys(&fixed.keys, items),
+        };
+        if !object.ty().has_dynamic() && object.size() < Budget::LARGE {
+            fixed.ty.get_or_init(|| object.ty().clone());
+        }
+        self.within_limits(object, span)
     }
 
     /// An object's key, unless it is unknown or invalid.

@@ -48,6 +48,8 @@ fn collections() {
     check(
         r#"
         { a = 1, "b" : 2, (1 + 1) = 3, a = 4 }               ==> {"2": 3, "a": 4, "b": 2}
+        [for v in [1, "x", [], 2] : { b = v, a = 0 }.b]      ==> [1, "x", [], 2]
+        [for v in [1, true] : { b = v, a = 0, b = [v] }]     ==> [{"a": 0, "b": [1]}, {"a": 0, "b": [true]}]
         { (var.string) = 1 }                                 ==> unknown(any)
         { var.one = 1 }                                      ==> Ambiguous attribute key
         [5, 6]["1"]                                          ==> 6
