@@ -11,7 +11,7 @@ use crate::error::StoreError;
 use crate::tests::faults;
 
 /// How much of a large file is in memory at a time: a whole number of sectors.
-const PIECE: u64 = if cfg!(test) { 1 << 10 } else { 1 << 20 };
+const PIECE: u64 = if cfg!(test) { 1 << 10 } else { 128 << 10 };
 
 /// An open file that, if it is new, only its owner can read.
 #[derive(Debug)]
@@ -104,7 +104,7 @@ fn each_piece(
     failed: impl Fn(io::Error) -> StoreError,
     mut take: impl FnMut(&[u8]) -> Result<(), StoreError>,
 ) -> Result<(), StoreError> {
-    let mut piece = Vec::new();
+    let mut piece = Vec::with_capacity(PIECE as usize);
     while source.by_ref().take(PIECE).read_to_end(&mut piece).map_err(&failed)? > 0 {
         take(&piece)?;
         piece.clear();

@@ -55,6 +55,7 @@ impl Keeper {
                     None => {
                         let pause =
                             due.map_or(Duration::from_secs(3600), |due| due.saturating_duration_since(Instant::now()));
+                        queue.keeper_sleeps = true;
                         drop(shared.wake.wait_timeout(queue, pause));
                         continue;
                     }

@@ -46,6 +46,7 @@ pub struct Queue {
     pub unflushed_objects: Vec<Done>,
     pub unflushed_starts: Vec<Done>,
     pub flush_wanted: bool,
+    pub keeper_sleeps: bool,
     /// Why nothing more may start. Updates still reach the final snapshot.
     pub failure: Option<Diagnostic>,
     /// Whether the journal lacks an update, so that it must not be replayed onto any later snapshot.
@@ -85,8 +86,10 @@ impl Shared {
             queue.take(update, line, done)
         };
         let needs_keeper = answer.is_none() || queue.flush_wanted || was_stored && queue.unstored_since.is_some();
+        // Waking is a system call, even if nobody sleeps.
+        let wakes = needs_keeper && std::mem::take(&mut queue.keeper_sleeps);
         drop(queue);
-        if needs_keeper {
+        if wakes {
             self.wake.notify_one();
         }
         answer.into_iter().for_each(|(done, result)| done(result));

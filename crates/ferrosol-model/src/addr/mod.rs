@@ -24,7 +24,10 @@ macro_rules! serde_as_text {
     ($($name:ty),*) => {$(
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
+                // Most addresses fit, and `collect_str` would grow its text several times.
+                let mut text = String::with_capacity(128);
+                std::fmt::write(&mut text, format_args!("{self}")).map_err(serde::ser::Error::custom)?;
+                serializer.serialize_str(&text)
             }
         }
 

@@ -31,10 +31,8 @@ pub(super) fn differing(plan: &Plan) -> State {
     let (previous, prior) = (&plan.previous_state, &plan.prior_state);
     let resources = previous.resources.iter().filter_map(|(address, resource)| {
         let now = prior.resources.get(address).filter(|now| now.provider == resource.provider);
-        let is_repeated =
-            |key, objects| now.and_then(|now| now.instances.get(key)).is_some_and(|now| shares(objects, now));
-        let instances = resource.instances.iter().filter(|(key, objects)| !is_repeated(*key, *objects));
-        let instances = instances.map(|(key, objects)| (key.clone(), objects.clone())).collect();
+        let instances = beside(resource, now).filter(|(_, objects, now)| !now.is_some_and(|now| shares(objects, now)));
+        let instances = instances.map(|(key, objects, _)| (key.clone(), objects.clone())).collect();
         let resource = ResourceState { provider: resource.provider.clone(), instances };
         (!resource.instances.is_empty()).then(|| (address.clone(), resource))
     });
@@ -52,15 +50,14 @@ impl<'a> Repeats<'a> {
     pub fn of(plan: &'a Plan) -> Self {
         let (previous, prior) = (&plan.previous_state, &plan.prior_state);
         let added = prior.resources.iter().flat_map(|(address, resource)| {
-            let before = previous.resources.get(address);
-            let is_new = move |key: &&InstanceKey| before.is_none_or(|before| !before.instances.contains_key(*key));
-            resource.instances.keys().filter(is_new).map(|key| address.instance(key.clone()))
+            let new = beside(resource, previous.resources.get(address)).filter(|(.., before)| before.is_none());
+            new.map(|(key, ..)| address.instance(key.clone()))
         });
         let pack = |change: &'a ResourceChange| match is_implied(plan, change) {
             true => Change::None(Cow::Borrowed(&change.address)),
             false => Change::Whole(Box::new(change.into())),
         };
-        Self { added: added.collect(), changes: plan.changes.iter().map(pack).collect() }
+        Self { added: added.collect(), changes: plan.changes.par_iter().with_min_len(256).map(pack).collect() }
     }
 
     /// Completes a plan that has its prior state, given what [`differing`] gave; `None` if they do not fit.
@@ -78,6 +75,18 @@ impl<'a> Repeats<'a> {
         plan.previous_state = previous;
         Some(())
     }
+}
+
+/// Each instance of a resource, with the other's instance of the same key.
+fn beside<'a>(
+    resource: &'a ResourceState,
+    other: Option<&'a ResourceState>,
+) -> impl Iterator<Item = (&'a InstanceKey, &'a InstanceState, Option<&'a InstanceState>)> {
+    let mut others = other.into_iter().flat_map(|other| &other.instances).peekable();
+    resource.instances.iter().map(move |(key, objects)| {
+        while others.next_if(|(other, _)| *other < key).is_some() {}
+        (key, objects, others.next_if(|(other, _)| *other == key).map(|(_, objects)| objects))
+    })
 }
 
 fn shares(one: &InstanceState, other: &InstanceState) -> bool {

@@ -108,6 +108,26 @@ fn a_check_of_a_later_kind_is_left_out() {
 }
 
 #[test]
+fn each_of_many_instances_is_written_in_its_place_and_compared() {
+    let listed = {
+        let instance = |n| format!(r#"{{"index_key":{n},"attributes":{{"n":{n}}},"dependencies":["a.r{}"]}}"#, n / 3);
+        let instances: Vec<_> = (0..=1300).map(instance).collect();
+        let provider = r#""provider":"provider[\"a.test/b/c\"]""#;
+        with_resource(&format!(r#"{provider},"instances":[{}]"#, instances.join(",")))
+    };
+    let state = read(listed.clone());
+    let written: serde_json::Value = serde_json::from_str(&text(&state)).unwrap();
+    let instances = written["resources"][0]["instances"].as_array().unwrap();
+    assert_eq!(instances.len(), 1301);
+    for (n, instance) in instances.iter().enumerate() {
+        assert!(instance["index_key"] == n && instance["attributes"]["n"] == n, "{instance}");
+        assert_eq!(instance["dependencies"][0], format!("a.r{}", n / 3));
+    }
+    assert!(state.same_content(&read(text(&state))));
+    assert!(!state.same_content(&read(listed.replace(r#""n":1299"#, r#""n":0"#))));
+}
+
+#[test]
 fn a_large_file_reads_as_a_small_one_does() {
     let mut state = read(WRITTEN);
     let object = state.current(&addr("terraform_data.base")).cloned();

@@ -3,30 +3,42 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::StateError;
 use super::json::Writer;
+use super::waves::BATCH;
 use super::write::{ObjectWriter, content, is_stored, output, present};
 use crate::state::{CheckResult, InstanceState, Object, ResourceState, State};
 
-pub(super) fn same_content(a: &State, b: &State) -> bool {
-    let mut writers = <[ObjectWriter; 2]>::default();
-    let mut same_object = |a: &Arc<Object>, b: &Arc<Object>| {
-        let [first, second] = &mut writers;
-        Arc::ptr_eq(a, b)
-            || a.tainted == b.tainted && same_text(|json| first.content(json, a), |json| second.content(json, b))
+pub(super) fn same_content<'a>(a: &'a State, b: &'a State) -> bool {
+    // The objects that have to be written to tell. That is the dear part, so it comes last.
+    let mut doubtful = Vec::new();
+    let mut same_object = |a: &'a Arc<Object>, b: &'a Arc<Object>| {
+        doubtful.extend((!Arc::ptr_eq(a, b)).then_some((a, b)));
+        a.tainted == b.tainted
     };
-    let mut same_instance = |a: &InstanceState, b: &InstanceState| {
+    let mut same_instance = |a: &'a InstanceState, b: &'a InstanceState| {
         a.provider_key == b.provider_key && pairwise(a.objects(), b.objects(), &mut same_object)
     };
-    let same_resource = |a: &ResourceState, b: &ResourceState| {
+    let same_resource = |a: &'a ResourceState, b: &'a ResourceState| {
         a.provider == b.provider && pairwise(present(a), present(b), &mut same_instance)
     };
     let same_output = |a, b| same_text(|json| output(json, a), |json| output(json, b));
     same_checks(&a.check_results, &b.check_results)
         && pairwise(a.outputs.iter(), b.outputs.iter(), same_output)
         && pairwise(a.resources.iter().filter(is_stored), b.resources.iter().filter(is_stored), same_resource)
+        && if doubtful.len() <= BATCH {
+            written_alike(&doubtful)
+        } else {
+            doubtful.par_chunks(BATCH).all(written_alike)
+        }
+}
+
+fn written_alike(pairs: &[(&Arc<Object>, &Arc<Object>)]) -> bool {
+    let [mut first, mut second] = <[ObjectWriter; 2]>::default();
+    pairs.iter().all(|(a, b)| same_text(|json| first.content(json, a), |json| second.content(json, b)))
 }
 
 pub(super) fn digest(state: &State) -> Result<String, StateError> {

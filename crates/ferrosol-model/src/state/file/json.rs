@@ -59,8 +59,11 @@ impl Writer {
 
     fn new_line(&mut self) {
         if let Some(depth) = self.depth {
-            self.out.push(b'\n');
-            self.out.resize(self.out.len() + 2 * depth, b' ');
+            // Copying a fixed length and cutting it back is quicker than filling a varying one.
+            const LINE: &[u8; 32] = b"\n                               ";
+            let end = self.out.len() + 1 + 2 * depth;
+            self.out.extend_from_slice(LINE);
+            self.out.resize(end, b' ');
         }
     }
 
@@ -152,7 +155,7 @@ impl Writer {
     }
 
     fn lay_out(&mut self, mut rest: &[u8]) {
-        self.out.reserve(2 * rest.len());
+        self.out.reserve(if self.depth.is_some() { 3 * rest.len() } else { rest.len() });
         let mut just_opened = false;
         while let Some((&byte, after)) = rest.split_first() {
             rest = after;

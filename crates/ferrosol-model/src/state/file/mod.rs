@@ -9,6 +9,7 @@ mod record;
 mod split;
 mod text;
 mod values;
+mod waves;
 mod write;
 
 use std::io;

@@ -3,19 +3,12 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rayon::prelude::*;
 
 use super::json::Writer;
+use super::waves::Waves;
 use super::{StateError, author, values};
 use crate::addr::{AbsResource, DeposedKey, InstanceKey, Mode};
 use crate::state::{Attributes, CheckResult, DependencyList, InstanceState, Object, Output, ResourceState, State};
-
-/// How many instances one thread writes at a time, and roughly how much text if they are large.
-const BATCH: usize = 64;
-const BATCH_BYTES: usize = 320 << 10;
-
-/// How many batches are held as text at a time. Reusing their memory is much quicker than touching new pages.
-const WAVE: usize = 8;
 
 /// How much text is gathered before it is handed on.
 const PIECE_BYTES: usize = 64 << 10;
@@ -23,7 +16,7 @@ const PIECE_BYTES: usize = 64 << 10;
 /// The depth of the members of a resource's `instances`.
 const INSTANCE_DEPTH: usize = 4;
 
-type Instance<'a> = (&'a AbsResource, &'a ResourceState, &'a InstanceKey, &'a InstanceState);
+pub(super) type Instance<'a> = (&'a AbsResource, &'a ResourceState, &'a InstanceKey, &'a InstanceState);
 
 /// Hands the text to `sink`, piece by piece. `json` is an empty writer, which decides the layout.
 pub(super) fn state<E: From<StateError>>(
@@ -83,9 +76,7 @@ fn resources<E: From<StateError>>(
         .iter()
         .flat_map(|&(_, addr, resource)| present(resource).map(move |(key, objects)| (addr, resource, key, objects)))
         .collect();
-    let layout = json.nested(INSTANCE_DEPTH);
-    let batch = (BATCH_BYTES.saturating_mul(instances.len()) / estimated_len(state).max(1)).clamp(1, BATCH);
-    let mut texts = instances.chunks(WAVE * batch).flat_map(|wave| write_wave(wave, batch, &layout)).flatten();
+    let mut texts = Waves::new(&instances, estimated_len(state), &json.nested(INSTANCE_DEPTH));
 
     json.open(b'[');
     for (module, addr, resource) in resources {
@@ -101,8 +92,8 @@ fn resources<E: From<StateError>>(
             json.key("provider").string(&resource.provider.to_string());
         }
         json.key("instances").open(b'[');
-        for text in texts.by_ref().take(present(resource).count()) {
-            json.item().verbatim(&text?);
+        for _ in present(resource) {
+            json.item().verbatim(texts.next_text()?);
             if json.out.len() >= PIECE_BYTES {
                 sink(&json.out)?;
                 json.out.clear();
@@ -117,42 +108,6 @@ fn resources<E: From<StateError>>(
 
 pub(super) fn present(resource: &ResourceState) -> impl Iterator<Item = (&InstanceKey, &InstanceState)> {
     resource.instances.iter().filter(|(_, instance)| !instance.is_empty())
-}
-
-/// The text of one instance's objects.
-type InstanceText = Result<Vec<u8>, StateError>;
-
-fn write_wave(instances: &[Instance<'_>], batch: usize, layout: &Writer) -> Vec<Vec<InstanceText>> {
-    if instances.len() <= batch {
-        return vec![write_batch(instances, layout.fork())];
-    }
-    instances.par_chunks(batch).map(|batch| write_batch(batch, layout.fork())).collect()
-}
-
-fn write_batch(instances: &[Instance<'_>], mut json: Writer) -> Vec<InstanceText> {
-    let mut writer = ObjectWriter::default();
-    let write = |&(addr, resource, key, instance): &Instance<'_>| {
-        json.out.clear();
-        for (index, (slot, object)) in instance.objects().enumerate() {
-            if index > 0 {
-                json.item();
-            }
-            json.open(b'{');
-            match key {
-                InstanceKey::None => {}
-                InstanceKey::Int(index) => json.key("index_key").literal(index),
-                InstanceKey::Str(key) => json.key("index_key").string(key),
-            }
-            standing(&mut json, slot, object);
-            if !instance.provider_key.is_none() {
-                json.key("provider").string(&resource.provider.with_key(instance.provider_key.clone()).to_string());
-            }
-            writer.content(&mut json, object).map_err(|problem| StateError::at(addr.instance(key.clone()), problem))?;
-            json.close(b'}');
-        }
-        Ok(json.out.clone())
-    };
-    instances.iter().map(write).collect()
 }
 
 /// Writes whether an object is tainted or deposed.
@@ -173,6 +128,29 @@ pub(super) struct ObjectWriter {
 }
 
 impl ObjectWriter {
+    /// Writes an instance's objects, as elements of a list.
+    pub fn instance(&mut self, json: &mut Writer, instance: Instance<'_>) -> Result<(), StateError> {
+        let (addr, resource, key, instance) = instance;
+        for (index, (slot, object)) in instance.objects().enumerate() {
+            if index > 0 {
+                json.item();
+            }
+            json.open(b'{');
+            match key {
+                InstanceKey::None => {}
+                InstanceKey::Int(index) => json.key("index_key").literal(index),
+                InstanceKey::Str(key) => json.key("index_key").string(key),
+            }
+            standing(json, slot, object);
+            if !instance.provider_key.is_none() {
+                json.key("provider").string(&resource.provider.with_key(instance.provider_key.clone()).to_string());
+            }
+            self.content(json, object).map_err(|problem| StateError::at(addr.instance(key.clone()), problem))?;
+            json.close(b'}');
+        }
+        Ok(())
+    }
+
     /// Writes the members from `schema_version` on.
     pub fn content(&mut self, json: &mut Writer, object: &Object) -> Result<(), String> {
         json.key("schema_version").literal(object.schema_version);
@@ -202,15 +180,16 @@ impl ObjectWriter {
     }
 
     fn dependencies(&mut self, json: &mut Writer, dependencies: &DependencyList) {
-        if !Arc::ptr_eq(&self.dependencies, dependencies) {
-            let mut texts: Vec<_> = dependencies.iter().map(ToString::to_string).collect();
-            texts.sort_unstable();
-            texts.dedup();
-            let mut list = json.fork();
-            list.strings(&texts);
-            *self = Self { dependencies: dependencies.clone(), dependencies_json: list.out };
+        if Arc::ptr_eq(&self.dependencies, dependencies) {
+            return json.verbatim(&self.dependencies_json);
         }
-        json.verbatim(&self.dependencies_json);
+        let mut texts: Vec<_> = dependencies.iter().map(ToString::to_string).collect();
+        texts.sort_unstable();
+        texts.dedup();
+        let start = json.out.len();
+        json.strings(&texts);
+        json.out[start..].clone_into(&mut self.dependencies_json);
+        self.dependencies = dependencies.clone();
     }
 }
 
