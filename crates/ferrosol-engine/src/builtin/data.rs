@@ -73,7 +73,8 @@ pub fn apply(request: ApplyRequest) -> Reply<Applied> {
     let known_or = |name: &str, otherwise: &dyn Fn() -> Value| {
         Some(member(planned, name)).filter(Value::is_known).unwrap_or_else(otherwise)
     };
-    let id = known_or("id", &|| Value::string(uuid::Uuid::new_v4().to_string()));
+    let id =
+        known_or("id", &|| Value::string(uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string()));
     let output = known_or("output", &|| member(planned, "input"));
     let mut object = data(id, member(planned, "input"), output, member(planned, "triggers_replace"));
     if let Some(planned) = planned.get("store") {

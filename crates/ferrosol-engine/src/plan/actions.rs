@@ -72,7 +72,8 @@ impl Planner {
             return self.plan_for_each_caller(resource).await;
         }
         let due = self.entries(resource).iter().filter(|entry| entry.deferral.is_none());
-        let changes: Vec<_> = due.filter_map(|entry| entry.change.as_ref()).filter(|it| it.deposed.is_none()).collect();
+        let changes: Vec<_> =
+            due.filter_map(|entry| entry.change.as_deref()).filter(|it| it.deposed.is_none()).collect();
         let mut outcome = Ok(());
         for change in changes {
             let planned = match self.plan_triggered_by(node, resource, change).await {

@@ -75,11 +75,11 @@ impl Planner {
     fn changes(&self, mut causes: Causes) -> (Vec<ResourceChange>, Vec<DeferredChange>) {
         // Changes are large, so they are put in order before they are copied.
         let mut entries: Vec<_> = self.all_entries().filter(|(_, entry)| entry.change.is_some()).collect();
-        entries.sort_by_key(|&(_, entry)| entry.change.as_ref().map(|change| (&change.address, &change.deposed)));
+        entries.sort_by_key(|&(_, entry)| entry.change.as_deref().map(|change| (&change.address, &change.deposed)));
         let (mut now, mut later) = (Vec::with_capacity(entries.len()), Vec::new());
         let still_needed = self.needed_by_deferred();
         for (node, entry) in entries {
-            let Some(mut change) = entry.change.clone() else { continue };
+            let Some(mut change) = entry.change.as_deref().cloned() else { continue };
             change.causes = causes.take(&change);
             let resource = &self.walk.graph.resources[&node].address;
             let is_needed = change.action == Action::Delete && still_needed.contains(resource);
@@ -97,9 +97,11 @@ impl Planner {
 
     /// The previous run's state in today's schemas, and the prior state.
     fn states(&self) -> (State, State) {
-        let (mut previous, mut prior) = (self.inputs.state.clone(), self.inputs.state.clone());
-        for loaded in self.walk.graph.stored.iter().flat_map(|stored| self.loaded(stored.node)) {
-            previous.set_instance(&loaded.address, &loaded.provider, loaded.previous.clone());
+        let all_loaded = || self.walk.graph.stored.iter().flat_map(|stored| self.loaded(stored.node));
+        let mut previous = self.inputs.state.clone();
+        all_loaded().for_each(|it| previous.set_instance(&it.address, &it.provider, it.previous.clone()));
+        let mut prior = previous.clone();
+        for loaded in all_loaded().filter(|loaded| loaded.has_news()) {
             prior.set_instance(&loaded.address, &loaded.provider, loaded.prior().clone());
         }
         for (_, entry) in self.all_entries() {

@@ -145,7 +145,7 @@ impl Planner {
             }
         }
         let decision = decide_read(&config, is_postponed, check.is_some()).filter(|_| self.mode() == PlanMode::Normal);
-        entry.change = decision.map(|decision| self.change(entry, decision, instance.null(), value.clone()));
+        entry.change = decision.map(|decision| Box::new(self.change(entry, decision, instance.null(), value.clone())));
         Ok(value)
     }
 

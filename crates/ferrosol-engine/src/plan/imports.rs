@@ -82,7 +82,7 @@ impl Planner {
         (change.before_identity, change.after_identity) = (identity_of(Some(&object)), identity_of(Some(&object)));
         (change.importing, change.generated_config) =
             (importing.map(|it| as_found(it, Some(&object))), Some(suggested));
-        (entry.change, entry.prior) = (Some(change), Some(Some(object)));
+        (entry.change, entry.prior) = (Some(Box::new(change)), Some(Some(object)));
         Ok(entry)
     }
 

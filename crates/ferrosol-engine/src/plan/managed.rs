@@ -94,7 +94,7 @@ impl Planner {
             let prior = prior.map(|it| if is_unchanged { instance.noting_concealed(it, &proposal.after) } else { it });
             entry.prior = prior.map(|prior| Some(self.annotate(instance_id.node, prior, was_refreshed, is_unchanged)));
         }
-        (entry.change, entry.edited) = (Some(change), proposal.edited);
+        (entry.change, entry.edited) = (Some(Box::new(change)), proposal.edited);
         walk.evaluation().check_postconditions(instance_id, &proposal.after)?;
         if let Some(declared) = instance.declared.filter(|it| !it.provisioners.is_empty())
             && (decision.action == Action::Create || decision.action.is_replace())
@@ -198,7 +198,8 @@ impl Planner {
         else {
             return Ok(());
         };
-        let changes = entries.iter().filter(|entry| entry.deferral.is_none()).filter_map(|entry| entry.change.as_ref());
+        let changes =
+            entries.iter().filter(|entry| entry.deferral.is_none()).filter_map(|entry| entry.change.as_deref());
         let check = |change: &ResourceChange| -> Fallible {
             let address = &change.address;
             let value =

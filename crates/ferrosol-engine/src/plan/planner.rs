@@ -74,7 +74,7 @@ pub struct PlanEntry {
     pub instance_id: Option<InstanceId>,
     /// The current object for the prior state, if that is not the one that was loaded.
     pub prior: Option<Option<Arc<Object>>>,
-    pub change: Option<ResourceChange>,
+    pub change: Option<Box<ResourceChange>>,
     /// Set if the change has to wait for a later round.
     pub deferral: Option<DeferralReason>,
     /// The arguments that differ from the prior object, with their new values.

@@ -182,7 +182,7 @@ impl Planner {
             false => entry.address.module.clone(),
         };
         let changes = |entry: &&PlanEntry| {
-            entry.change.as_ref().is_some_and(|change| change.action != Action::NoOp || change.importing.is_some())
+            entry.change.as_deref().is_some_and(|change| change.action != Action::NoOp || change.importing.is_some())
         };
         let changed = self.entries(graph.triggering(node).unwrap_or(node)).iter().filter(changes).map(holder);
         let read = self.loaded(node).iter().filter(|it| it.is_claimed()).map(|it| it.address.module.clone());

@@ -10,7 +10,7 @@ use ferrosol_lang::{ModuleId, ROOT};
 use ferrosol_model::addr::{InstanceKey, Mode, ModuleInstance};
 use ferrosol_model::plan::{Action, Plan, PlanMode, RelevantAttribute};
 use ferrosol_value::{Path, PathStep, Type};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::planner::{PlanEntry, Planner};
 use crate::graph::{Binding, NodeKind, inner_steps, key_of, literal_key};
@@ -23,7 +23,7 @@ type Mention<'a> = (ModuleId, ModuleInstance, &'a Reference, Option<NodeId>);
 struct RelevanceSearch<'a> {
     walk: &'a Walk,
     pending: Vec<Mention<'a>>,
-    seen: HashSet<(ModuleInstance, *const Reference)>,
+    seen: HashMap<ModuleInstance, HashSet<*const Reference>>,
     found: BTreeMap<String, RelevantAttribute>,
 }
 
@@ -31,7 +31,7 @@ impl Planner {
     pub(super) fn relevant_attributes(&self, plan: &Plan) -> Vec<RelevantAttribute> {
         let (walk, graph) = (&self.walk, &self.walk.graph);
         let mut search =
-            RelevanceSearch { walk, pending: Vec::new(), seen: HashSet::default(), found: BTreeMap::new() };
+            RelevanceSearch { walk, pending: Vec::new(), seen: HashMap::default(), found: BTreeMap::new() };
         let mut last = None;
         let is_dropped = |entry: &PlanEntry| {
             let is_destroyed = plan.mode == PlanMode::Destroy && self.inputs.selection.destroys(&entry.address);
@@ -76,8 +76,9 @@ impl<'a> RelevanceSearch<'a> {
         references: impl IntoIterator<Item = &'a Reference>,
         holder: Option<NodeId>,
     ) {
+        let seen = self.seen.entry(at.clone()).or_default();
         for reference in references {
-            if self.seen.insert((at.clone(), std::ptr::from_ref(reference))) {
+            if seen.insert(std::ptr::from_ref(reference)) {
                 self.pending.push((id, at.clone(), reference, holder));
             }
         }

@@ -104,7 +104,7 @@ impl Planner {
                 let null = Value::null(value_of(object).ty().clone());
                 let mut change = self.change(&entry, Decision::NO_OP, null.clone(), null);
                 change.deposed = slot.cloned();
-                PlanEntry { change: Some(change), ..entry }
+                PlanEntry { change: Some(Box::new(change)), ..entry }
             })
         })
     }
@@ -136,7 +136,7 @@ impl Planner {
         change.after_identity = planned.identity.filter(|identity| !identity.is_null());
         let waits = self.is_deferred(node).then_some(DeferralReason::DeferredPrerequisite);
         entry.deferral = deferred.or(loaded.deferred()).map(reason_of).or(waits);
-        entry.change = Some(change);
+        entry.change = Some(Box::new(change));
         Ok(entry)
     }
 
@@ -154,5 +154,5 @@ impl Planner {
 
 /// The changes that are made in this round.
 fn due(entries: &[PlanEntry]) -> impl Iterator<Item = &ResourceChange> {
-    entries.iter().filter(|entry| entry.deferral.is_none()).filter_map(|entry| entry.change.as_ref())
+    entries.iter().filter(|entry| entry.deferral.is_none()).filter_map(|entry| entry.change.as_deref())
 }

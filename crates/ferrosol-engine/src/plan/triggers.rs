@@ -49,7 +49,7 @@ impl Planner {
             let entry = self
                 .entry_at(InstanceId { node, module_instance: instance_id.module_instance, index })
                 .filter(|it| it.deferral.is_none());
-            let change = entry?.change.as_ref();
+            let change = entry?.change.as_deref();
             change.filter(|change| change.action == Action::Update || change.action.is_replace())
         };
         if trigger.steps.is_empty() {

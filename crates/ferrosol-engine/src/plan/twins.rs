@@ -73,7 +73,7 @@ impl Planner {
         let with_action = |action| {
             self.all_entries().filter(move |(_, it)| it.action() == action && it.deferral.is_none()).filter_map(
                 |(node, entry)| {
-                    entry.change.as_ref().filter(|change| change.deposed.is_none()).map(|change| (node, change))
+                    entry.change.as_deref().filter(|change| change.deposed.is_none()).map(|change| (node, change))
                 },
             )
         };
@@ -152,7 +152,8 @@ impl Planner {
         deleted: &mut HashMap<ResourceKind<'a>, Deleted<'a>>,
         asking: &mut Asking<'_>,
     ) -> Option<Vec<Candidate<'a>>> {
-        let Deleted { changes, objects, immutable, indexes, .. } = deleted.get_mut(&kind_of(entry.change.as_ref()?))?;
+        let Deleted { changes, objects, immutable, indexes, .. } =
+            deleted.get_mut(&kind_of(entry.change.as_deref()?))?;
         if asking.asked > MOST_QUESTIONS || self.inputs.state.current(&entry.address).is_some() {
             return None;
         }
@@ -202,7 +203,7 @@ fn resembled<'a>(
 ) -> Vec<&'a ResourceChange> {
     const ENOUGH: usize = 16;
     let mut find = || {
-        let (change, schema) = (entry.change.as_ref()?, values.schema_of(instance_id.node)?);
+        let (change, schema) = (entry.change.as_deref()?, values.schema_of(instance_id.node)?);
         let declared = values.graph.declared(instance_id.node).filter(|it| it.mode == Mode::Managed)?;
         let Deleted { changes, indexes, resembled, .. } = deleted.get_mut(&kind_of(change))?;
         let config = declared.body.evaluate(&schema.block, &values.scope_at(instance_id)).ok()?.unmarked_deep();

@@ -59,7 +59,8 @@ pub fn trace(planner: &Planner, diagnostics: &mut Diagnostics) -> (Causes, BTree
         Tracer { planner, causes, sources, memberships, awaited, keys, read_edits, provider_edits, stored_modules };
     let values = planner.replay(&included, Some(Origins::new(comparison)), |values, node| {
         for entry in planner.entries(node) {
-            if let Some(change) = entry.change.as_ref().filter(|it| it.action != Action::NoOp && it.deposed.is_none()) {
+            if let Some(change) = entry.change.as_deref().filter(|it| it.action != Action::NoOp && it.deposed.is_none())
+            {
                 tracer.explain(values, node, entry, change);
             }
         }
@@ -128,7 +129,7 @@ impl Tracer<'_> {
             return;
         }
         let changing = self.memberships.entry(node).or_default();
-        for change in self.planner.entries(node).iter().filter_map(|entry| entry.change.as_ref()) {
+        for change in self.planner.entries(node).iter().filter_map(|entry| entry.change.as_deref()) {
             let comes_or_goes = matches!(change.action, Action::Create | Action::Delete) && change.deposed.is_none();
             if comes_or_goes && !change.address.key.is_none() {
                 changing.entry(&change.address.module).or_default().push(&change.address);
