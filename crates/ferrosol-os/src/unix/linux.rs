@@ -46,6 +46,21 @@ impl Tie {
     }
 }
 
+/// Keeps the calling thread, and the programs that it starts, from taking a busy core as soon as they wake. Their share of
+/// the cores stays the same. A provider is woken for each call, and then finds several calls waiting.
+#[expect(unsafe_code, reason = "no crate in use wraps these calls")]
+pub fn schedule_as_batch() {
+    // SAFETY: the parameters are plain numbers, and each pointer is to a local that outlives the call.
+    unsafe {
+        let (thread, mut policy, mut parameters) = (libc::pthread_self(), 0, std::mem::zeroed());
+        // Any other policy is the user's choice.
+        if libc::pthread_getschedparam(thread, &raw mut policy, &raw mut parameters) == 0 && policy == libc::SCHED_OTHER
+        {
+            libc::pthread_setschedparam(thread, libc::SCHED_BATCH, &raw const parameters);
+        }
+    }
+}
+
 /// Names the running system and its table of processes. Process ids mean something only within one.
 pub fn process_table() -> Option<String> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
@@ -73,4 +88,24 @@ fn process_status(pid: u32) -> Option<(bool, u64)> {
     let status = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let mut fields = status.rsplit_once(')')?.1.split_whitespace();
     Some((fields.next()? == "Z", fields.nth(18)?.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    /// The 41st field of a thread's status.
+    fn policy() -> i32 {
+        let status = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+        status.rsplit_once(')').unwrap().1.split_whitespace().nth(38).unwrap().parse().unwrap()
+    }
+
+    #[test]
+    fn only_the_calling_thread_becomes_a_batch_one() {
+        let before = policy();
+        let thread = std::thread::spawn(|| {
+            super::schedule_as_batch();
+            policy()
+        });
+        let expected = if before == super::libc::SCHED_OTHER { super::libc::SCHED_BATCH } else { before };
+        assert_eq!((thread.join().unwrap(), policy()), (expected, before));
+    }
 }

@@ -77,6 +77,8 @@ static SPAWNER: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
     let (sender, jobs) = mpsc::channel::<Job>();
     // If the thread cannot start, the receiver is dropped and `spawn_tied` reports it.
     let _ = std::thread::Builder::new().name("plugin-spawner".into()).spawn(move || {
+        #[cfg(target_os = "linux")]
+        super::kernel::schedule_as_batch();
         for (mut command, runtime, reply) in jobs {
             let _context = runtime.enter();
             let _ = reply.send(Tie::prepare(command.as_std_mut()).and_then(|tie| Ok((command.spawn()?, tie))));

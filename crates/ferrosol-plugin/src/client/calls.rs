@@ -83,7 +83,7 @@ impl Provider for Instance {
                 let reply = connection.call_raw(method, request.clone()).await?;
                 Ok(connection.decode::<wire::DiagnosticsAt1>(method, reply)?.diagnostics)
             });
-            Ok(self.verdict.of((method, request.clone()), ask).await)
+            Ok(self.verdict.of((method, request.clone()), Box::pin(ask)).await)
         };
         verdict.await.unwrap_or_else(|error| vec![error])
     }

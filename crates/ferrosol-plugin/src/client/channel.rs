@@ -1,14 +1,16 @@
 //! gRPC calls over one HTTP/2 connection.
 
+use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
 
-use hyper::body::Incoming;
-use hyper::client::conn::http2::{self, SendRequest};
-use hyper::http::uri::PathAndQuery;
-use hyper::{Request, Response, Uri};
-use hyper_util::rt::{TokioExecutor, TokioIo};
+use h2::RecvStream;
+use h2::client::SendRequest;
+use http::uri::PathAndQuery;
+use http::{Request, Response, Uri};
+use http_body_util::BodyExt;
+use hyper::body::Frame;
 use prost::bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
@@ -20,8 +22,13 @@ use super::address::{Address, Socket};
 use crate::tls::{self, OwnCertificate};
 use crate::wire::{MAX_MESSAGE_BYTES, RawCodec};
 
+/// How much a provider may send before it has to wait for us, on one call and on all.
+const CALL_WINDOW: u32 = 2 << 20;
+const CONNECTION_WINDOW: u32 = 5 << 20;
+
+/// It uses `h2` itself, since `hyper`'s client starts two tasks for each call.
 #[derive(Clone)]
-pub struct Channel(SendRequest<Body>);
+pub struct Channel(SendRequest<Bytes>);
 
 impl Channel {
     /// With an identity, both sides must prove who they are.
@@ -52,9 +59,10 @@ impl Channel {
     }
 
     async fn over(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> io::Result<Self> {
-        let handshake = http2::handshake(TokioExecutor::new(), TokioIo::new(stream));
-        let (sender, connection) = handshake.await.map_err(io::Error::other)?;
-        tokio::spawn(connection);
+        let mut client = h2::client::Builder::new();
+        client.initial_window_size(CALL_WINDOW).initial_connection_window_size(CONNECTION_WINDOW).enable_push(false);
+        let (sender, connection) = client.handshake(stream).await.map_err(io::Error::other)?;
+        tokio::spawn(after_other_tasks(connection));
         Ok(Self(sender))
     }
 
@@ -74,16 +82,61 @@ impl Channel {
     }
 }
 
-impl GrpcService<Body> for Channel {
-    type ResponseBody = Incoming;
-    type Error = hyper::Error;
-    type Future = Pin<Box<dyn Future<Output = hyper::Result<Response<Incoming>>> + Send>>;
+/// Each time that the connection is woken, the tasks that are ready go first. Their requests then leave in one write,
+/// and wake the provider once.
+async fn after_other_tasks<F: Future>(connection: F) -> F::Output {
+    let (mut connection, mut has_waited) = (pin!(connection), false);
+    let poll = |context: &mut Context<'_>| {
+        if std::mem::take(&mut has_waited) {
+            return connection.as_mut().poll(context);
+        }
+        has_waited = true;
+        context.waker().wake_by_ref();
+        Poll::Pending
+    };
+    poll_fn(poll).await
+}
 
-    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<hyper::Result<()>> {
-        self.0.poll_ready(context)
+impl GrpcService<Body> for Channel {
+    type ResponseBody = Reply;
+    type Error = Box<dyn std::error::Error + Send + Sync>;
+    type Future = Pin<Box<dyn Future<Output = Result<Response<Reply>, Self::Error>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        Poll::Ready(Ok(()))
     }
 
     fn call(&mut self, request: Request<Body>) -> Self::Future {
-        Box::pin(self.0.send_request(request))
+        let sender = self.0.clone();
+        Box::pin(async move {
+            let (head, body) = request.into_parts();
+            let message = body.collect().await?.to_bytes();
+            let (response, mut body) = sender.ready().await?.send_request(Request::from_parts(head, ()), false)?;
+            body.send_data(message, true)?;
+            Ok(response.await?.map(Reply))
+        })
+    }
+}
+
+/// The body of a response, with the trailers that hold its status.
+pub struct Reply(RecvStream);
+
+impl hyper::body::Body for Reply {
+    type Data = Bytes;
+    type Error = h2::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, h2::Error>>> {
+        let Some(data) = ready!(self.0.poll_data(context)?) else {
+            return self
+                .0
+                .poll_trailers(context)
+                .map_ok(|trailers| trailers.map(Frame::trailers))
+                .map(Result::transpose);
+        };
+        self.0.flow_control().release_capacity(data.len())?;
+        Poll::Ready(Some(Ok(Frame::data(data))))
     }
 }
