@@ -45,9 +45,7 @@ impl PrivateFile {
     }
 
     pub fn read(&self) -> Result<Vec<u8>, StoreError> {
-        let mut bytes = Vec::new();
-        let read = (&self.file).rewind().and_then(|()| (&self.file).read_to_end(&mut bytes));
-        read.map(|_| bytes).map_err(|error| StoreError::file("read", &self.path, error))
+        os::read_large(self.reader()?).map_err(|error| StoreError::file("read", &self.path, error))
     }
 
     /// Reads it from the start.
@@ -114,7 +112,7 @@ fn each_piece(
 
 /// A missing file reads as empty.
 pub fn read(path: &UserPath) -> Result<Vec<u8>, StoreError> {
-    match fs::read(path) {
+    match File::open(path).and_then(|file| os::read_large(&file)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
         result => result.map_err(|error| StoreError::file("read", path, error)),
     }

@@ -6,6 +6,7 @@
 //! This crate is internal to Ferrosol: its API may change in any release.
 
 mod environment;
+mod huge_pages;
 mod pause;
 mod stamp;
 mod tied_child;
@@ -18,6 +19,7 @@ mod user_path;
 mod windows;
 
 pub use environment::Environment;
+pub use huge_pages::{allow_huge_pages, read_large};
 pub use pause::pause;
 pub use stamp::Stamp;
 pub use system::{files::*, lock::*, places::*, process::*, socket::*, terminal::*};

@@ -37,6 +37,8 @@ pub enum Status {
 pub type Outcome = Result<Status, Diagnostics>;
 
 fn main() {
+    // The allocator is built not to ask for them, and goes on to forbid them to all.
+    ferrosol_os::allow_huge_pages();
     ferrosol_core::take_global_pool();
     // One thread with room for deep nesting runs the whole command, so that no call needs one of its own.
     let status = ferrosol_core::enter(|| Ok(start()))

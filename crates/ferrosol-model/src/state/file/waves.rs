@@ -10,7 +10,7 @@ use super::write::{Instance, ObjectWriter};
 
 /// How many instances one thread writes at a time, and roughly how much text if they are large.
 pub(super) const BATCH: usize = 64;
-const BATCH_BYTES: usize = 320 << 10;
+const BATCH_BYTES: usize = 128 << 10;
 
 /// How many batches are held as text at a time.
 const WAVE: usize = 8;
