@@ -115,7 +115,7 @@ fn the_record_of_the_backend_opens_unless_it_is_newer_or_damaged() {
             .unwrap();
         Backend::initialised(Some(&config), &place.folder).map_or_else(|error| words([&error]), |it| it.fingerprint())
     };
-    assert_eq!(load(RECORD), "local kept/state");
+    assert_eq!(load(RECORD).replace(std::path::MAIN_SEPARATOR, "/"), "local kept/state");
     assert!(load(&RECORD.replace("\"version\": 3", "\"version\": 4")).contains("format 4"));
     assert!(load(&RECORD[..40]).contains("init -reconfigure"));
 }

@@ -120,7 +120,7 @@ fn two_roots_in_one_process_each_have_their_own_folder_and_variables() {
     let mut both = places.each_ref().map(|place| open(place).unwrap());
     both.iter_mut().for_each(|locked| locked.save(state("a=1")).unwrap());
     let paths = ["terraform.tfstate.d/blue/terraform.tfstate", "terraform.tfstate.d/green/terraform.tfstate"];
-    assert_eq!(both.each_ref().map(LockedState::location), paths);
+    assert_eq!(both.each_ref().map(|locked| locked.location().replace(std::path::MAIN_SEPARATOR, "/")), paths);
     assert!(places.iter().zip(paths).all(|(place, path)| place.path(path).exists()));
     // Each refusal closes the file that it opened, which must leave the holder's lock alone.
     assert!(open(&places[0]).is_err() && open(&places[0]).is_err());

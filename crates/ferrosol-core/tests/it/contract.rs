@@ -115,7 +115,7 @@ fn plan_topic(proposed: Value) -> Reply<Planned> {
 const FAMILY: &str = r#"
 resource "t_thing" "parent" {
   name = "p"
-  provisioner "local-exec" { command = "touch ran" }
+  provisioner "local-exec" { command = "echo >ran" }
 }
 data "t_thing" "late" { name = t_thing.parent.id }
 resource "t_thing" "child" {

@@ -55,6 +55,7 @@ impl Server {
         let folder = tempfile::tempdir().unwrap();
         let environment = Environment::from_iter(variables.iter().copied())
             .with("HOME", folder.path())
+            .with("APPDATA", folder.path().join(".config"))
             .with("PATH", format!("{}:/usr/bin:/bin", folder.path().display()))
             .with("HTTPS_PROXY", self.url(""))
             .with("GCE_METADATA_HOST", &self.address);

@@ -29,7 +29,7 @@ fn files_are_found_from_the_base_folder() {
             [true, true, true]
         [filesha512("a.txt") == sha512("f"), filebase64sha256("a.txt") == base64sha256("f")]
             [true, true]
-        [filebase64sha512("a.txt") == base64sha512("f"), pathexpand("~/x") == abspath("conf/x")]
+        [filebase64sha512("a.txt") == base64sha512("f"), replace(pathexpand("~/x"), "\\", "/") == abspath("conf/x")]
             [true, true]
         [fileexists("a.txt"), fileexists("none")]
             [true, false]

@@ -251,7 +251,11 @@ mod tests {
             ("git::codecommit::eu-west-1://me@Repo//a?ref=v1", "git::codecommit::eu-west-1://me@Repo//a?ref=v1"),
             ("b.s3-eu-west-1.amazonaws.com/a.zip//x", "s3::https://s3-eu-west-1.amazonaws.com/b/a.zip//x"),
             ("s3.amazonaws.com/b/a.zip", "s3::https://s3.amazonaws.com/b/a.zip"),
-            ("/srv/my modules/a.zip//*", "file:///srv/my%20modules/a.zip//*"),
+            if cfg!(windows) {
+                ("C:/my modules/a.zip//*", "file:///C:/my%20modules/a.zip//*")
+            } else {
+                ("/srv/my modules/a.zip//*", "file:///srv/my%20modules/a.zip//*")
+            },
             ("https://example.com/a?archive=zip&u=x://y//z", "https://example.com/a?archive=zip&u=x://y//z"),
         ] {
             let source = Source::parse(written).unwrap();

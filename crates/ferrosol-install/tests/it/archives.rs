@@ -39,7 +39,9 @@ fn get(folder: &Folder, name: &str, bytes: &[u8], suffix: &str) -> Result<String
 #[test]
 fn every_format_is_unpacked() {
     let text = "output \"from\" { value = \"archive\" }\n";
-    let plain = tar(&[(Regular, "./a", text), (Link, "deep/b", "a"), (Symlink, "main.tf", "deep/b")]);
+    // Windows makes symbolic links only in Developer Mode.
+    let link = if cfg!(windows) { Link } else { Symlink };
+    let plain = tar(&[(Regular, "./a", text), (Link, "deep/b", "a"), (link, "main.tf", "deep/b")]);
     for (name, bytes, suffix) in [
         ("m.zip", zip(&[("top-1a2b/sub/main.tf", text)]), "//*/sub"),
         ("m.tgz", gzip(&plain), ""),
@@ -86,6 +88,7 @@ fn an_archive_that_escapes_or_is_too_large_leaves_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs symbolic links")]
 fn a_link_that_leads_out_or_nowhere_is_left_out_with_a_warning() {
     let links = [("here", "."), ("up", "here/.."), ("back", "up/package"), ("root", "/"), ("gone", "missing")];
     let entries = links.map(|(name, target)| (Symlink, name, target));

@@ -88,6 +88,7 @@ fn the_lock_file_follows_what_is_needed_unless_it_is_read_only() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it opens a folder as a file")]
 fn what_a_killed_run_left_is_removed_once_it_is_old() {
     let folder = with_mirror();
     folder.stock("mirror", DEMO, "1.0.0");
@@ -122,10 +123,16 @@ fn methods_pool_their_versions_and_exclusion_wins() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn an_implied_mirror_keeps_a_provider_from_its_registry() {
     let registry = crate::server::Server::https();
     let provider = format!("{}/acme/demo", registry.host);
-    for mirror in ["terraform.d", "home/.terraform.d", "home/.local/share/terraform", "home/shared/terraform"] {
+    let of_system: &[&str] = if cfg!(target_os = "macos") {
+        &["home/Library/Application Support/io.terraform"]
+    } else {
+        &["home/.local/share/terraform", "home/shared/terraform"]
+    };
+    for mirror in ["terraform.d", USER_FOLDER].iter().chain(of_system) {
         let folder = Folder::new();
         folder.stock(&format!("{mirror}/plugins"), &provider, "1.0.0");
         folder.init(&needs(&[(&provider, "")])).unwrap();

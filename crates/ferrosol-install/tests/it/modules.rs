@@ -114,7 +114,8 @@ fn a_registry_module_keeps_its_version_until_it_must_change() {
     assert_eq!(installed(false), "1.0.0");
     let dirs: Vec<_> =
         folder.load().unwrap().modules.iter().map(|node| node.module.dir.display().to_string()).collect();
-    assert_eq!([&dirs[2], &dirs[4]], [".terraform/modules/b/top/sub", ".terraform/modules/b/top"]);
+    let shown = [2, 4].map(|index: usize| dirs[index].replace(std::path::MAIN_SEPARATOR, "/"));
+    assert_eq!(shown, [".terraform/modules/b/top/sub", ".terraform/modules/b/top"]);
     let downloads: Vec<_> = server.take_requests().into_iter().filter(|(_, token)| token.is_none()).collect();
     assert_eq!(downloads, [("/one.zip".to_owned(), None)]);
 
@@ -165,7 +166,8 @@ fn a_web_server_may_refer_to_the_real_source_but_not_to_local_files() {
     );
     server.answers("/loop?terraform-get=1", refer("./loop"));
     server.file("/silent?terraform-get=1", "");
-    folder.write("home/.netrc", "machine other login a password b\nmachine 127.0.0.1\n login me\n password pw\n");
+    let netrc = format!("home/{}", ferrosol_os::NETRC);
+    folder.write(&netrc, "machine other login a password b\nmachine 127.0.0.1\n login me\n password pw\n");
     assert_eq!(folder.get_one(&format!("{}/header", server.url)).unwrap(), "# found");
     assert_eq!(server.take_requests()[0].1.as_deref(), Some("Basic bWU6cHc="));
     folder.get_one(&format!("{}/header//out", server.url)).unwrap();

@@ -51,6 +51,7 @@ fn downloads(server: &Server) -> usize {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn a_signed_package_is_locked_for_every_platform_and_downloads_get_no_token() {
     let ((server, required), folder) = (registry(), Folder::new());
     folder.configure(&format!(
@@ -74,6 +75,7 @@ fn a_signed_package_is_locked_for_every_platform_and_downloads_get_no_token() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn the_hashes_that_a_registry_lists_for_signed_archives_are_locked_too() {
     let ((server, required), folder) = (registry(), Folder::new());
     let packages = json!({
@@ -130,7 +132,7 @@ fn only_opentofus_registry_may_lack_keys() {
     folder.set("OPENTOFU_ENFORCE_GPG_VALIDATION", "");
     folder.set("TF_TOKEN_registry_opentofu_org", "variable");
     folder.write(
-        "home/.terraform.d/credentials.tfrc.json",
+        &format!("{USER_FOLDER}/credentials.tfrc.json"),
         r#"{"credentials": {"registry.opentofu.org": {"token": "file"}}}"#,
     );
     server.take_requests();
@@ -162,6 +164,7 @@ fn a_token_goes_to_the_api_that_discovery_names_but_follows_no_redirect() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn passing_faults_are_retried_and_others_are_not() {
     let ((server, required), mut folder) = (registry(), Folder::new());
     let (whole, busy) = (answer(200, "", &fixture("release/here.zip")), answer(503, "Retry-After: 0\r\n", b""));
@@ -184,6 +187,7 @@ fn passing_faults_are_retried_and_others_are_not() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn the_plugin_cache_is_trusted_only_as_far_as_the_lock_file_agrees() {
     let ((server, required), mut folder) = (registry(), Folder::new());
     folder.write("cache/.keep", "");
@@ -205,6 +209,7 @@ fn the_plugin_cache_is_trusted_only_as_far_as_the_lock_file_agrees() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn a_fresh_clone_downloads_only_what_the_cache_lacks_or_has_changed() {
     let ((server, required), folder) = (registry(), Folder::new());
     let cache = PackageCache::new(&folder.variables.clone().into_iter().collect(), &folder.path(""));
@@ -237,6 +242,7 @@ fn a_fresh_clone_downloads_only_what_the_cache_lacks_or_has_changed() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn runs_that_share_the_cache_do_not_disturb_each_other_while_it_is_pruned() {
     let ((_server, required), shared) = (registry(), tempfile::tempdir().unwrap());
     std::thread::scope(|scope| {
@@ -257,6 +263,7 @@ fn runs_that_share_the_cache_do_not_disturb_each_other_while_it_is_pruned() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn runs_that_share_a_plugin_cache_do_not_disturb_each_other() {
     let ((_server, required), shared) = (registry(), tempfile::tempdir().unwrap());
     std::thread::scope(|scope| {
@@ -286,6 +293,7 @@ fn other_platforms_are_locked_without_installing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a folder's name cannot hold the colon before the registry's port")]
 fn a_mirror_that_was_filled_here_serves_over_the_network() {
     let ((server, required), folder, web) = (registry(), Folder::new(), Server::https());
     for platforms in [vec![], vec!["plan9_mips".parse().unwrap()]] {

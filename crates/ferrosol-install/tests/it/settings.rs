@@ -12,11 +12,12 @@ fn every_syntax_and_place_gives_the_same_settings() {
                   include = [\"example.com/*/*\",] } // last\n}\ndisable_checkpoint = true\n";
     let edited = format!("\u{feff}{}", native.trim_end().replace("  ", "\t").replace('\n', "\r\n"));
     let json = r#"{"provider_installation": [{"filesystem_mirror": [{"path": "mirror", "include": ["*/*/*"]}]}]}"#;
+    let in_folder = format!("{USER_FOLDER}/a.tfrc.json");
     for (path, text) in [
-        ("home/.terraformrc", native),
-        ("home/.tofurc", &edited),
+        (SETTINGS_FILE, native),
+        (if cfg!(windows) { "home/tofu.rc" } else { "home/.tofurc" }, &edited),
         ("home/.config/opentofu/tofurc", native),
-        ("home/.terraform.d/a.tfrc.json", json),
+        (in_folder.as_str(), json),
         ("named", json),
     ] {
         let mut folder = Folder::new();

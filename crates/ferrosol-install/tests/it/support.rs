@@ -15,6 +15,10 @@ use ferrosol_lang::{Config, Disk, Inputs, Loader, ModuleResolver};
 pub const HERE: &str = "h1:NoqIeScwvpPe5QokUj+LFhB8amjWrGEvle1Uxxf2chQ=";
 pub const ELSEWHERE: &str = "h1:gELTpgnKMhwMoyw0PvGpdQyAO9HtzCLTDq9fSe6R/4Q=";
 
+/// Where the user's tokens and providers are.
+pub const USER_FOLDER: &str = if cfg!(windows) { "home/terraform.d" } else { "home/.terraform.d" };
+pub const SETTINGS_FILE: &str = if cfg!(windows) { "home/terraform.rc" } else { "home/.terraformrc" };
+
 pub fn fixture(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
 }
@@ -72,7 +76,10 @@ impl Folder {
         folder.write("home/ca.pem", &crate::server::TLS.0);
         folder.set("AWS_EC2_METADATA_DISABLED", "true");
         folder.set("PATH", std::env::var("PATH").unwrap());
-        folder.set("APPDATA", folder.path("home").display());
+        // Only Windows reads these.
+        for (name, path) in [("APPDATA", "home"), ("LOCALAPPDATA", "home/.cache"), ("TMP", "home")] {
+            folder.set(name, folder.path(path).display());
+        }
         for (name, path) in [("HOME", "home"), ("XDG_DATA_DIRS", "home/shared"), ("SSL_CERT_FILE", "home/ca.pem")] {
             folder.set(name, folder.path(path).display());
         }
@@ -109,7 +116,7 @@ impl Folder {
     }
 
     pub fn configure(&self, settings: &str) {
-        self.write(if cfg!(windows) { "home/terraform.rc" } else { "home/.terraformrc" }, settings);
+        self.write(SETTINGS_FILE, settings);
     }
 
     /// Adds an unpacked package to a mirror folder, and gives the path of its program.
@@ -154,6 +161,8 @@ impl Folder {
 
     /// Makes the root a single call, and installs it. Gives the `main.tf` of the module.
     pub fn get_one(&self, source: &str) -> Result<String, Diagnostics> {
+        // A backslash in a Windows path would start an escape.
+        let source = source.replace(std::path::MAIN_SEPARATOR, "/");
         self.write("main.tf", format!("module \"m\" {{\n  source = \"{source}\"\n}}\n"));
         Ok(self.get(true)?.modules.raw[1].module.sources[0].text().to_owned())
     }

@@ -14,6 +14,14 @@ terraform {
 resource "demo_ticket" "t" { title = "one" }
 "#;
 
+/// On Windows, a provider can open no socket without `SystemRoot`.
+fn host_with(name: &str, value: &str) -> Host {
+    let system = std::env::var("SystemRoot").ok();
+    let mut variables = vec![(name, value)];
+    variables.extend(system.as_deref().map(|folder| ("SystemRoot", folder)));
+    Host::new(variables)
+}
+
 fn has_tickets(provider: &dyn Provider) -> bool {
     let schema = pollster::block_on(provider.schema()).into_result().unwrap();
     pollster::block_on(provider.close());
@@ -28,7 +36,7 @@ fn apply(root: &Root) -> usize {
 
 #[test]
 fn a_binary_is_called_on_any_executor_and_outlives_its_host() {
-    let provider = Host::new([("PATH", "/bin")]).start_provider(BINARY, "/").unwrap();
+    let provider = host_with("PATH", "/bin").start_provider(BINARY, "/").unwrap();
     assert!(has_tickets(&*provider));
 }
 
@@ -39,7 +47,7 @@ fn a_root_s_provider_runs_in_the_root_s_folder() {
     let settings = format!("provider_installation {{\ndev_overrides {{ \"ferrosol/demo\" = {built:?} }}\n}}");
     std::fs::write(folder.path().join("cli.tfrc"), settings).unwrap();
     std::fs::write(folder.path().join("main.tf"), MAIN).unwrap();
-    let root = Root::open(&Host::new([("TF_CLI_CONFIG_FILE", "cli.tfrc")]), &folder).unwrap();
+    let root = Root::open(&host_with("TF_CLI_CONFIG_FILE", "cli.tfrc"), &folder).unwrap();
     assert!(has_tickets(&*root.start_provider("ferrosol/demo").unwrap()));
     assert_eq!(apply(&root), 1);
     assert_eq!(folder.path().join(".demo").read_dir().unwrap().count(), 1);

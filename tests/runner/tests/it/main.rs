@@ -15,6 +15,7 @@ fn complaint(case: &str, recording: &str) -> Option<String> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs sh and true")]
 fn a_case_passes_only_with_its_own_steps_and_results() {
     let case = "use next\nsh cat a$TF_VAR_stray\n-- a --\none\n-- @next/a --\ntwo\n";
     let recording = r#"[{"step": "use next", "expect": null},
@@ -33,6 +34,7 @@ fn a_case_passes_only_with_its_own_steps_and_results() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it needs the program true")]
 fn a_case_with_no_step_fails() {
     assert!(complaint("# Nothing.\n", "[]").is_some());
 }
