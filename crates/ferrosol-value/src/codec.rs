@@ -1,12 +1,13 @@
 //! What the JSON and MessagePack encoders share: walking a value beside the type that it is written against.
 
-use std::{borrow::Cow, mem::discriminant};
+use std::{borrow::Cow, mem::discriminant, ptr};
 
 use crate::{Error, Type, Value};
 
 /// The value, converted if its outermost level is not of the shape of `ty`.
 pub(crate) fn shaped<'a>(value: &'a Value, ty: &Type) -> Result<Cow<'a, Value>, Error> {
     let fits = match (value.ty(), ty) {
+        (own, wanted) if ptr::eq(own, wanted) => true,
         (Type::Dynamic, _) => true,
         (Type::Object(own), Type::Object(wanted)) => own.keys() == wanted.keys(),
         (Type::Tuple(own), Type::Tuple(wanted)) => own.len() == wanted.len(),
@@ -23,8 +24,11 @@ pub(crate) fn each_member(
     ty: &Type,
     mut write: impl FnMut(usize, &Value, &Type) -> Result<(), Error>,
 ) -> Result<(), Error> {
+    // Against its own type, each member is written against its own, and no types have to be compared.
+    let other = Some(ty).filter(|ty| !ptr::eq(*ty, value.ty()));
     value.members().iter().enumerate().try_for_each(|(position, member)| {
-        let wanted = ty.element().or_else(|| ty.member_types()?.get(position)).unwrap_or(member.ty());
+        let wanted = other.and_then(|ty| ty.element().or_else(|| ty.member_types()?.get(position)));
+        let wanted = wanted.unwrap_or(member.ty());
         write(position, member, wanted).map_err(|error| value.locate(error, position))
     })
 }

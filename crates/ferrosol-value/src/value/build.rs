@@ -1,5 +1,6 @@
 //! Constructors.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::{Container, Repr, Value, set_order};
@@ -90,7 +91,29 @@ impl Value {
     /// An object, from attributes in any order. Of two with one name, the later wins.
     pub fn object<K: Into<Str>>(attributes: impl IntoIterator<Item = (K, Value)>) -> Value {
         let (keys, items) = Keys::split(attributes);
-        Value::object_from_keys(&keys, items)
+        Value::object_from_keys(&keys, items).with_recent_type()
+    }
+
+    /// Objects are mostly built in runs of one type, as by a loop or a decoder. Sharing that type halves their memory.
+    fn with_recent_type(mut self) -> Value {
+        /// A larger type is not kept, as the thread may last for long.
+        const LARGEST: u64 = 1 << 10;
+        thread_local! {
+            /// By their number of attributes, since the runs of nested objects alternate.
+            static RECENT: RefCell<[Type; 8]> = const { RefCell::new([const { Type::Dynamic }; 8]) };
+        }
+        let is_small = self.size() <= LARGEST && self.ty().part_count() as u64 <= LARGEST;
+        if let (true, Repr::Container(object)) = (is_small, &mut self.repr)
+            && let Some(object) = Arc::get_mut(object)
+        {
+            RECENT.with_borrow_mut(|recent| match &mut recent[object.items.len() % 8] {
+                known if *known == object.ty => {
+                    (object.ty, object.keys) = (known.clone(), known.as_object().map(|it| it.keys().clone()));
+                }
+                other => *other = object.ty.clone(),
+            });
+        }
+        self
     }
 
     /// An object from a ready key table and one item for each key. Missing items are null and extra ones dropped.

@@ -36,6 +36,17 @@ fn strings_and_keys_are_normalised() {
 }
 
 #[test]
+fn only_objects_that_are_alike_share_a_type() {
+    let keys = |value: &Value| value.as_entries().unwrap().keys().as_ptr();
+    let [first, second] = [1, 2].map(|n| Value::object([("a", Value::from(n))]));
+    assert_eq!((keys(&first), second.get("a")), (keys(&second), Some(&2.into())));
+    for (name, item) in [("a", Value::from("x")), ("b", "x".into()), ("b", Value::NULL)] {
+        let object = Value::object([(name, item.clone())]);
+        assert_eq!((object.ty(), object.get(name)), (&Type::object([(name, item.ty().clone())]), Some(&item)));
+    }
+}
+
+#[test]
 fn language_equality_has_three_answers() {
     let unknown = Value::unknown(Type::String);
     let prefixed = Value::refined(Type::String, Refinements::not_null().with_prefix("id-x"));
