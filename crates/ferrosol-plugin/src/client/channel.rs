@@ -26,6 +26,9 @@ use crate::wire::{MAX_MESSAGE_BYTES, RawCodec};
 const CALL_WINDOW: u32 = 2 << 20;
 const CONNECTION_WINDOW: u32 = 5 << 20;
 
+/// How many calls may be under way before the provider has told its own limit: the least that HTTP/2 recommends.
+const FIRST_CALLS: usize = 100;
+
 /// It uses `h2` itself, since `hyper`'s client starts two tasks for each call.
 #[derive(Clone)]
 pub struct Channel(SendRequest<Bytes>);
@@ -61,6 +64,7 @@ impl Channel {
     async fn over(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> io::Result<Self> {
         let mut client = h2::client::Builder::new();
         client.initial_window_size(CALL_WINDOW).initial_connection_window_size(CONNECTION_WINDOW).enable_push(false);
+        client.initial_max_send_streams(FIRST_CALLS);
         let (sender, connection) = client.handshake(stream).await.map_err(io::Error::other)?;
         tokio::spawn(after_other_tasks(connection));
         Ok(Self(sender))
@@ -112,7 +116,8 @@ impl GrpcService<Body> for Channel {
             let (head, body) = request.into_parts();
             let message = body.collect().await?.to_bytes();
             let (response, mut body) = sender.ready().await?.send_request(Request::from_parts(head, ()), false)?;
-            body.send_data(message, true)?;
+            // A provider may answer the headers alone, and close the stream. The response tells of any real failure.
+            let _ = body.send_data(message, true);
             Ok(response.await?.map(Reply))
         })
     }
