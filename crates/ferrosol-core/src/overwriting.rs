@@ -26,6 +26,9 @@ const INPUT_ENDINGS: [&str; 10] = [
     ".terraform.lock",
 ];
 
+/// How the names of the hidden files beside a state end. The state itself may have any name.
+const COMPANION_ENDINGS: [&str; 5] = [".journal", ".next", ".kept", ".record", ".lock.info"];
+
 /// Fails if `flag` would write over a state or an input. `path` starts from `folder`.
 pub fn check(folder: &Path, path: &Path, flag: &str) -> Result<(), Diagnostic> {
     let file = folder.join(path);
@@ -57,9 +60,11 @@ pub fn has_reserved_name(path: &Path) -> bool {
     [path, &resolved(path)].into_iter().filter_map(Path::file_name).any(|name| {
         let name = name.to_string_lossy().to_lowercase();
         let stem = name.trim_end_matches(".json").trim_end_matches(".hcl");
-        let ends_like_state = [".tfstate", ".backup", ".journal", ".next", ".kept"].iter().any(|it| stem.ends_with(it));
+        let ends_like_state = [".tfstate", ".backup"].iter().any(|it| stem.ends_with(it));
         name == declared::FILE
             || name.contains(".tfstate") && ends_like_state
+            || (name.starts_with('.') || name.contains(".tfstate"))
+                && COMPANION_ENDINGS.iter().any(|it| stem.ends_with(it))
             || INPUT_ENDINGS.iter().any(|ending| stem.ends_with(ending))
     })
 }
