@@ -17,6 +17,9 @@ use crate::locked::Purpose;
 const LOCK_TRUST: Duration = if cfg!(test) { Duration::ZERO } else { Duration::from_secs(1) };
 const LONGEST_LOCK_TRUST: Duration = if cfg!(test) { Duration::ZERO } else { Duration::from_secs(10) };
 
+/// The pause after a flush that served several objects, so that the next serves many. Their lines are written meanwhile.
+const GATHERING: Duration = Duration::from_millis(2);
+
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Running,
@@ -174,12 +177,15 @@ impl Keeper {
             queue.break_journal(&error);
             queue.failure.clone()
         });
+        let is_busy = objects.len() > 1;
         objects.into_iter().for_each(|done| done(failure.clone().map_or(Ok(()), Err)));
         if !starts.is_empty() {
             // The flush may have waited for minutes.
             self.check_lock();
             let failure = self.shared.lock().failure.clone();
             starts.into_iter().for_each(|done| done(failure.clone().map_or(Ok(()), Err)));
+        } else if is_busy {
+            std::thread::sleep(GATHERING);
         }
     }
 
