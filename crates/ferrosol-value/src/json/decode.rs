@@ -5,22 +5,24 @@ use crate::{Error, Keys, MAX_DEPTH, Number, ObjectType, PathStep, Str, Type, Val
 
 /// Reads a value of the type. A missing attribute is null and an extra one an error; primitives are converted.
 pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, Error> {
-    Reader::document(bytes, |reader| Decoder { lenient: false, plain: false }.value(reader, &ty.without_optional()))
+    Reader::text_document(bytes, |reader| {
+        Decoder { lenient: false, plain: false }.value(reader, &ty.without_optional())
+    })
 }
 
 /// Like [`decode`], but drops the attributes that the type lacks.
 pub fn decode_lenient(bytes: &[u8], ty: &Type) -> Result<Value, Error> {
-    Reader::document(bytes, |reader| Decoder { lenient: true, plain: false }.value(reader, &ty.without_optional()))
+    Reader::text_document(bytes, |reader| Decoder { lenient: true, plain: false }.value(reader, &ty.without_optional()))
 }
 
 /// Like [`decode`], but where the type is dynamic it takes any JSON, as [`decode_implied`] does, and no wrapper.
 pub fn decode_plain(bytes: &[u8], ty: &Type) -> Result<Value, Error> {
-    Reader::document(bytes, |reader| Decoder { lenient: false, plain: true }.value(reader, &ty.without_optional()))
+    Reader::text_document(bytes, |reader| Decoder { lenient: false, plain: true }.value(reader, &ty.without_optional()))
 }
 
 /// Reads any JSON: arrays become tuples, and objects objects. A key may repeat only with values of one type.
 pub fn decode_implied(bytes: &[u8]) -> Result<Value, Error> {
-    Reader::document(bytes, |reader| implied(reader, 0))
+    Reader::text_document(bytes, |reader| implied(reader, 0))
 }
 
 /// Like [`decode_implied`], but reads only the first value, and also returns the bytes that follow it.

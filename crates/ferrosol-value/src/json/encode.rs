@@ -23,7 +23,7 @@ pub fn write(out: &mut String, value: &Value, ty: &Type) -> Result<(), Error> {
         out.push_str("{\"value\":");
         write(out, value, value.ty())?;
         out.push_str(",\"type\":");
-        value.ty().write_json(out);
+        super::types::write_often_repeated(out, value.ty());
         out.push('}');
         return Ok(());
     }
@@ -70,6 +70,16 @@ pub static NEEDS_CARE: [bool; 256] = {
 pub fn write_string(out: &mut String, text: &str) {
     out.reserve(text.len() + 2);
     out.push('"');
+    if text.bytes().any(|byte| NEEDS_CARE[usize::from(byte)]) {
+        write_escaped(out, text);
+    } else {
+        out.push_str(text);
+    }
+    out.push('"');
+}
+
+#[inline(never)]
+fn write_escaped(out: &mut String, text: &str) {
     let mut written = 0;
     for (position, byte) in text.bytes().enumerate().filter(|(_, byte)| NEEDS_CARE[usize::from(*byte)]) {
         let character = match byte {
@@ -96,5 +106,4 @@ pub fn write_string(out: &mut String, text: &str) {
         }
     }
     out.push_str(&text[written..]);
-    out.push('"');
 }

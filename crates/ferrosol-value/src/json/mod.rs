@@ -7,6 +7,7 @@ mod decode;
 mod encode;
 mod reader;
 mod runs;
+mod skip;
 mod types;
 
 pub use decode::{decode, decode_implied, decode_implied_prefix, decode_lenient, decode_plain, fits, prefix_length};

@@ -5,12 +5,17 @@
 
 use std::borrow::Cow;
 
-use super::runs;
+use super::{runs, skip};
 use crate::{Error, MAX_DEPTH};
+
+/// A type takes two levels of JSON for each of its own.
+const MOST_LEVELS: usize = 2 * MAX_DEPTH + 1;
 
 #[derive(Clone)]
 pub(super) struct Reader<'a> {
     bytes: &'a [u8],
+    /// The same bytes, if they are known to be UTF-8. Otherwise it is empty, and each string is checked by itself.
+    text: &'a str,
     position: usize,
     depth: usize,
 }
@@ -28,9 +33,17 @@ pub(super) enum Token<'a> {
 impl<'a> Reader<'a> {
     /// Reads a whole document with `read`.
     pub fn document<T>(bytes: &'a [u8], read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        let mut reader = Reader { bytes, position: 0, depth: 0 };
-        let result = read(&mut reader)?;
-        if reader.peek().is_some() { Err(reader.expected("the end of the text")) } else { Ok(result) }
+        Reader { bytes, text: "", position: 0, depth: 0 }.read_all(read)
+    }
+
+    /// The same, for a document whose every string is needed.
+    pub fn text_document<T>(bytes: &'a [u8], read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        Reader { bytes, text: str::from_utf8(bytes).unwrap_or_default(), position: 0, depth: 0 }.read_all(read)
+    }
+
+    fn read_all<T>(mut self, read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        let result = read(&mut self)?;
+        if self.peek().is_some() { Err(self.expected("the end of the text")) } else { Ok(result) }
     }
 
     #[cold]
@@ -41,14 +54,9 @@ impl<'a> Reader<'a> {
     /// The next byte that is not white space.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
-        loop {
-            match self.bytes.get(self.position).copied() {
-                next @ Some(b'!'..) => return next,
-                Some(b'\n') => self.position += 1 + runs::spaces(&self.bytes[self.position + 1..]),
-                Some(b' ' | b'\t' | b'\r') => self.position += 1,
-                next => return next,
-            }
-        }
+        let rest = skip::white_space(self.rest());
+        self.position = self.bytes.len() - rest.len();
+        rest.first().copied()
     }
 
     /// What has not been read yet.
@@ -109,8 +117,7 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn members(&mut self, close: u8, mut read: impl FnMut(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
-        // A type takes two levels of JSON for each of its own.
-        if self.depth > 2 * MAX_DEPTH {
+        if self.depth >= MOST_LEVELS {
             return Err(crate::too_deep());
         }
         self.depth += 1;
@@ -130,27 +137,21 @@ impl<'a> Reader<'a> {
     }
 
     /// Passes over a value, and only checks that it is JSON.
-    #[inline(always)]
     pub fn skip(&mut self) -> Result<(), Error> {
-        if self.peek() == Some(b'"') { self.skip_string() } else { self.skip_other() }
+        self.peek();
+        let Some(rest) = skip::value(self.rest(), MOST_LEVELS - self.depth) else { return self.find_fault() };
+        self.position = self.bytes.len() - rest.len();
+        Ok(())
     }
 
-    fn skip_other(&mut self) -> Result<(), Error> {
-        if self.punctuation(b'{') {
-            self.members(b'}', |reader| {
-                reader.skip_string()?;
-                if reader.punctuation(b':') { reader.skip() } else { Err(reader.expected("a colon")) }
-            })
-        } else if self.punctuation(b'[') {
-            self.members(b']', Self::skip)
-        } else {
-            self.token().map(drop)
+    /// Passes over a value token by token, which tells what is wrong with it.
+    #[cold]
+    fn find_fault(&mut self) -> Result<(), Error> {
+        match self.token()? {
+            Token::Array => self.elements(Self::find_fault),
+            Token::Object => self.entries(|reader, _| reader.find_fault()),
+            _ => Ok(()),
         }
-    }
-
-    #[inline(always)]
-    fn skip_string(&mut self) -> Result<(), Error> {
-        self.pieces_of_string(|_, _| ())
     }
 
     fn digits(&mut self) -> Result<(), Error> {
@@ -175,34 +176,26 @@ impl<'a> Reader<'a> {
     }
 
     pub fn string(&mut self) -> Result<Cow<'a, str>, Error> {
-        let mut text = Cow::Borrowed("");
-        self.pieces_of_string(|plain, escaped| {
-            match crate::text::from_bytes(plain) {
-                first if text.is_empty() => text = first,
-                later => text += later,
-            }
-            escaped.into_iter().for_each(|character| text.to_mut().push(character));
-        })?;
-        Ok(text)
-    }
-
-    /// Gives `take` each run of plain bytes, with the character of the escape that ends it.
-    #[inline(always)]
-    fn pieces_of_string(&mut self, mut take: impl FnMut(&'a [u8], Option<char>)) -> Result<(), Error> {
         if !self.punctuation(b'"') {
             return Err(self.expected("a string"));
         }
-        loop {
-            let plain = self.take_run(runs::plain_text);
-            if self.take("\"") {
-                take(plain, None);
-                return Ok(());
-            }
+        let mut text = self.plain_text();
+        while !self.take("\"") {
             if !self.take("\\") {
                 return Err(self.expected("a closing quote"));
             }
-            take(plain, Some(self.escape()?));
+            text.to_mut().push(self.escape()?);
+            text.to_mut().push_str(&self.plain_text());
         }
+        Ok(text)
+    }
+
+    /// The part of a string before its next escape, or its end.
+    #[inline(always)]
+    fn plain_text(&mut self) -> Cow<'a, str> {
+        let start = self.position;
+        let plain = self.take_run(runs::plain_text);
+        self.text.get(start..self.position).map_or_else(|| crate::text::from_bytes(plain), Cow::Borrowed)
     }
 
     fn escape(&mut self) -> Result<char, Error> {

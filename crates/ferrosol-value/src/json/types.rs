@@ -72,10 +72,28 @@ fn invalid() -> Error {
     Error::new("invalid type description")
 }
 
+/// The text of a type that is longer is not kept for the next value, as the thread may last for long.
+const LONGEST: usize = 16 << 10;
+
+/// Writes the type of a dynamic value. Those of one resource's objects are mostly the same.
+pub(super) fn write_often_repeated(out: &mut String, ty: &Type) {
+    thread_local! {
+        static LATEST: RefCell<Option<(Box<str>, Type)>> = const { RefCell::new(None) };
+    }
+    LATEST.with_borrow_mut(|latest| {
+        if let Some((text, _)) = latest.as_ref().filter(|(_, known)| known == ty) {
+            return out.push_str(text);
+        }
+        let start = out.len();
+        ty.write_json(out);
+        if ty.part_count() > 1 && out.len() - start <= LONGEST {
+            *latest = Some((out[start..].into(), ty.clone()));
+        }
+    });
+}
+
 /// Reads the type of a dynamic value. Those of one resource's objects are mostly the same, and so come to share one.
 pub(super) fn read_often_repeated(reader: &mut Reader<'_>) -> Result<Type, Error> {
-    /// A longer text is not kept, as the thread may last for long.
-    const LONGEST: usize = 16 << 10;
     thread_local! {
         static LATEST: RefCell<Option<(Box<[u8]>, Type)>> = const { RefCell::new(None) };
     }

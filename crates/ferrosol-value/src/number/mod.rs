@@ -450,7 +450,7 @@ impl fmt::Display for Number {
         if let Repr::Small { value, precision } = self.0
             && is_exact(value, precision)
         {
-            return write!(f, "{value}");
+            return f.write_str(itoa::Buffer::new().format(value));
         }
         match (self.shortest_digits(), self.is_sign_negative()) {
             (Some(digits), negative) => write!(f, "{}{}", if negative { "-" } else { "" }, digits.fixed(None)),

@@ -113,7 +113,7 @@ impl Value {
             Repr::Number(number) if number.to_i64().is_none() => BIG_NUMBER,
             Repr::Container(container) if Arc::strong_count(container) == 1 && container.charge.is_none() => {
                 let slot = size_of::<Value>() + if container.ty.is_collection() { 0 } else { size_of::<Type>() };
-                let keys = container.keys.as_deref().unwrap_or_default().iter();
+                let keys = container.keys().map_or(&[][..], |keys| keys).iter();
                 let keys: usize = keys.map(|key| size_of::<Str>() + unshared_bytes(key)).sum();
                 CONTAINER + keys + container.items.iter().map(|item| slot + item.uncharged_bytes()).sum::<usize>()
             }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::{Container, Repr, Value, set_order};
-use crate::{Error, Keys, Marks, Number, Refinements, Str, Type, keys::normalized};
+use crate::{Error, Keys, Marks, Number, ObjectType, Refinements, Str, Type, keys::normalized};
 
 impl Value {
     /// The `null` of the language, whose type is not decided.
@@ -91,37 +91,14 @@ impl Value {
     /// An object, from attributes in any order. Of two with one name, the later wins.
     pub fn object<K: Into<Str>>(attributes: impl IntoIterator<Item = (K, Value)>) -> Value {
         let (keys, items) = Keys::split(attributes);
-        Value::object_from_keys(&keys, items).with_recent_type()
-    }
-
-    /// Objects are mostly built in runs of one type, as by a loop or a decoder. Sharing that type halves their memory.
-    fn with_recent_type(mut self) -> Value {
-        /// A larger type is not kept, as the thread may last for long.
-        const LARGEST: u64 = 1 << 10;
-        thread_local! {
-            /// By their number of attributes, since the runs of nested objects alternate.
-            static RECENT: RefCell<[Type; 8]> = const { RefCell::new([const { Type::Dynamic }; 8]) };
-        }
-        let is_small = self.size() <= LARGEST && self.ty().part_count() as u64 <= LARGEST;
-        if let (true, Repr::Container(object)) = (is_small, &mut self.repr)
-            && let Some(object) = Arc::get_mut(object)
-        {
-            RECENT.with_borrow_mut(|recent| match &mut recent[object.items.len() % 8] {
-                known if *known == object.ty => {
-                    (object.ty, object.keys) = (known.clone(), known.as_object().map(|it| it.keys().clone()));
-                }
-                other => *other = object.ty.clone(),
-            });
-        }
-        self
+        Value::object_from_keys(&keys, items)
     }
 
     /// An object from a ready key table and one item for each key. Missing items are null and extra ones dropped.
     #[doc(hidden)]
     pub fn object_from_keys(keys: &Keys, mut items: Vec<Value>) -> Value {
         items.resize(keys.len(), Value::NULL);
-        let ty = Type::from_keys(keys.clone(), types_of(&items).collect(), Box::default());
-        Value::assemble(ty, Some(keys.clone()), items)
+        Value::assemble(object_type(keys, &items), None, items)
     }
 
     /// An object with the attributes of `ty`, from their values in the type's order. This is the fast way to build
@@ -129,7 +106,7 @@ impl Value {
     pub fn object_of(ty: &Type, items: Vec<Value>) -> Value {
         match ty.as_object() {
             Some(object) if !ty.has_optional() && have_types(&items, object.types()) => {
-                Value::assemble(ty.clone(), Some(object.keys().clone()), items)
+                Value::assemble(ty.clone(), None, items)
             }
             Some(object) => Value::object_from_keys(object.keys(), items),
             None => Value::object_from_keys(&Keys::default(), items),
@@ -145,7 +122,7 @@ impl Value {
             Type::Object(_) => Value::object_of(&container.ty, items),
             Type::Tuple(types) if have_types(&items, types) => Value::assemble(container.ty.clone(), None, items),
             Type::Tuple(_) => Value::tuple(items),
-            ty => Value::collection(ty, container.keys.clone(), items),
+            ty => Value::collection(ty, container.map_keys.clone(), items),
         };
         rebuilt.with_marks(&self.marks)
     }
@@ -191,9 +168,10 @@ impl Value {
         Value { marks, ..Value::assemble(ty, None, set_order::canonical(items)) }
     }
 
-    pub(super) fn assemble(ty: Type, keys: Option<Keys>, items: Vec<Value>) -> Value {
+    pub(super) fn assemble(ty: Type, map_keys: Option<Keys>, items: Vec<Value>) -> Value {
         let (mut flags, mut depth, mut element_count) = (0, 0, items.len());
-        let mut size = keys.as_deref().unwrap_or_default().iter().map(|key| key.len() as u64).sum::<u64>() + 4;
+        let keys = ty.as_object().map(ObjectType::keys).or(map_keys.as_ref());
+        let mut size = keys.map_or(0, |keys| keys.iter().map(|key| key.len() as u64).sum()) + 4;
         for item in &items {
             flags |= item.flags();
             size = size.saturating_add(item.size());
@@ -204,7 +182,7 @@ impl Value {
         }
         Value::new(Repr::Container(Arc::new(Container {
             ty,
-            keys,
+            map_keys,
             items: items.into(),
             flags,
             depth: depth.saturating_add(1),
@@ -214,6 +192,28 @@ impl Value {
             index: Default::default(),
         })))
     }
+}
+
+/// Objects are mostly built in runs of one type, as by a loop or a decoder. Sharing that type halves their memory.
+fn object_type(keys: &Keys, items: &[Value]) -> Type {
+    /// The type of a larger object is not kept, as the thread may last for long.
+    const LARGEST: usize = 1 << 10;
+    thread_local! {
+        /// By their number of attributes, since the runs of nested objects alternate.
+        static RECENT: RefCell<[Type; 8]> = const { RefCell::new([const { Type::Dynamic }; 8]) };
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let recent = &mut recent[items.len() % 8];
+        if recent.as_object().is_some_and(|known| known.keys() == keys && have_types(items, known.types())) {
+            return recent.clone();
+        }
+        let ty = Type::from_keys(keys.clone(), types_of(items).collect(), Box::default());
+        let size = || keys.iter().map(|key| key.len() as u64).chain(items.iter().map(Value::size)).sum::<u64>();
+        if ty.part_count() <= LARGEST && size() <= LARGEST as u64 {
+            *recent = ty.clone();
+        }
+        ty
+    })
 }
 
 fn required(ty: Type) -> Type {

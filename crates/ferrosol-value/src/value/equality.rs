@@ -44,7 +44,7 @@ impl Value {
                     || a.size == b.size
                         && a.items.len() == b.items.len()
                         && if a.items.is_empty() { a.ty == b.ty } else { same_kind() }
-                        && a.keys == b.keys
+                        && a.keys() == b.keys()
                         && a.items.iter().zip(&b.items).all(|(a, b)| same(a, b))
             }
             _ => false,
@@ -96,7 +96,7 @@ impl Value {
                 // An element that holds an unknown is found in no set.
                 return Some(self.is_wholly_known() && other.is_wholly_known() && same());
             }
-            if a.items.len() != b.items.len() || a.keys != b.keys {
+            if a.items.len() != b.items.len() || a.keys() != b.keys() {
                 return Some(false);
             }
             let mut answers = a.items.iter().zip(&b.items).map(|(a, b)| a.known_equal(b));
@@ -136,7 +136,7 @@ impl Hash for Value {
             Repr::Number(number) => number.hash(state),
             Repr::String(text) => text.hash(state),
             Repr::Container(container) => {
-                container.keys.hash(state);
+                container.keys().hash(state);
                 container.items.hash(state);
             }
         }

@@ -105,7 +105,7 @@ impl Value {
         let repr = match self.container() {
             Some(container) if container.flags & !UNKNOWN != 0 => {
                 let items = container.items.iter().map(|item| item.map_marks(replace)).collect();
-                Value::assemble(container.ty.clone(), container.keys.clone(), items).repr
+                Value::assemble(container.ty.clone(), container.map_keys.clone(), items).repr
             }
             _ => self.repr.clone(),
         };

@@ -15,7 +15,7 @@ use std::{
 };
 
 pub use self::budget::{Budget, Charge};
-use crate::{Entries, Keys, Marks, Number, Refinements, Str, Type};
+use crate::{Entries, Keys, Marks, Number, ObjectType, Refinements, Str, Type};
 
 /// The flag for an unknown, beside those for marks.
 const UNKNOWN: u8 = 8;
@@ -44,8 +44,8 @@ enum Repr {
 /// A list, set, tuple, map or object.
 struct Container {
     ty: Type,
-    /// Present for maps and objects.
-    keys: Option<Keys>,
+    /// Present for a map. The keys of an object are in its type.
+    map_keys: Option<Keys>,
     items: Box<[Value]>,
     /// The marks and unknowns among the items, at any depth.
     flags: u8,
@@ -55,6 +55,14 @@ struct Container {
     charge: Option<Box<Charge>>,
     /// Built by the first search, so that searching a list once for each instance stays linear.
     index: OnceLock<Box<search::Index>>,
+}
+
+impl Container {
+    /// Those of a map or an object.
+    #[inline]
+    fn keys(&self) -> Option<&Keys> {
+        self.ty.as_object().map(ObjectType::keys).or(self.map_keys.as_ref())
+    }
 }
 
 /// The content of a [`Value`], to `match` on. It has no marks of its own, so its `Debug` shows even a sensitive string.
@@ -92,7 +100,7 @@ impl Value {
             Repr::Bool(value) => View::Bool(*value),
             Repr::Number(number) => View::Number(number),
             Repr::String(text) => View::String(text),
-            Repr::Container(container) => match (&container.ty, &container.keys) {
+            Repr::Container(container) => match (&container.ty, container.keys()) {
                 (Type::Map(_), Some(keys)) => View::Map(Entries { keys, values: &container.items }),
                 (_, Some(keys)) => View::Object(Entries { keys, values: &container.items }),
                 (Type::List(_), None) => View::List(&container.items),
@@ -187,14 +195,14 @@ impl Value {
     /// The elements of a known list, set or tuple.
     #[inline]
     pub fn as_slice(&self) -> Option<&[Value]> {
-        self.container().filter(|container| container.keys.is_none()).map(|container| &*container.items)
+        self.container().filter(|container| container.keys().is_none()).map(|container| &*container.items)
     }
 
     /// The entries of a known map or object.
     #[inline]
     pub fn as_entries(&self) -> Option<Entries<'_>> {
         let container = self.container()?;
-        Some(Entries { keys: container.keys.as_ref()?, values: &container.items })
+        Some(Entries { keys: container.keys()?, values: &container.items })
     }
 
     /// An attribute of a known object, or an element of a known map.

@@ -46,8 +46,11 @@ impl Value {
 
 impl Container {
     fn share_with(&mut self, other: &Container) -> bool {
-        if !adopt(&mut self.keys, &other.keys) {
+        if self.keys() != other.keys() {
             return false;
+        }
+        if self.map_keys.is_some() {
+            self.map_keys = other.keys().cloned();
         }
         let mut is_same = self.items.len() == other.items.len();
         for (own, other) in self.items.iter_mut().zip(&other.items) {

@@ -76,6 +76,23 @@ fn each_dynamic_value_has_its_own_type_whatever_was_read_before() {
 }
 
 #[test]
+fn each_dynamic_value_is_written_with_its_own_type_whatever_was_written_before() {
+    for (a, name) in [(Value::from(1), "number"), (Value::from(2), "number"), (Value::from("x"), "string")] {
+        let written = json::encode(&Value::object([("a", a), ("b", true.into())]), &Type::Dynamic).unwrap();
+        assert!(written.ends_with(&format!(r#""type":["object",{{"a":"{name}","b":"bool"}}]}}"#)), "{written}");
+    }
+}
+
+#[test]
+fn json_that_is_passed_over_has_the_same_limit_and_errors() {
+    let nested = |levels| ["[".repeat(levels), "]".repeat(levels)].concat();
+    assert_eq!(json::prefix_length(nested(513).as_bytes()), Ok(1026));
+    assert!(json::prefix_length(nested(514).as_bytes()).unwrap_err().to_string().contains("nested"));
+    let error = json::prefix_length(br#"{"a": [1, {"b" 2}]}"#).unwrap_err().to_string();
+    assert!(error.contains("byte 15: expected a colon"), "{error}");
+}
+
+#[test]
 fn bad_json_is_an_error() {
     for text in ["", "01", "1.", "[1,]", "{\"a\"}", "\"\\x\"", "\"\n\"", "nul", "1 1", "1e99999", &"[".repeat(9999)] {
         assert!(json::decode_implied(text.as_bytes()).is_err(), "{text}");

@@ -108,6 +108,23 @@ fn json_round_trips_and_survives_damage() {
 }
 
 #[test]
+fn passing_over_json_accepts_just_what_serde_does() {
+    let by_hand = br#"{"a" : [-0.5e+10, 1E-2, 0, 10, true, false, null, {}, [ ]],"\u00e9\/\b":  ""}"#;
+    each_value(false, |generator, value| {
+        let compact = json::encode(&value, &Type::Dynamic).unwrap();
+        let indented = serde_json::to_vec_pretty(&serde_json::from_str::<serde_json::Value>(&compact).unwrap());
+        for whole in [compact.into_bytes(), indented.unwrap(), by_hand.into()] {
+            for text in [generator.mutated(whole.clone()), whole] {
+                let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(&text).is_ok();
+                let is_passed =
+                    json::prefix_length(&text).is_ok_and(|end| text[end..].iter().all(|it| b" \t\r\n".contains(it)));
+                assert_eq!(is_passed, is_json, "{}", text.escape_ascii());
+            }
+        }
+    });
+}
+
+#[test]
 fn msgpack_round_trips_and_survives_damage() {
     each_value(true, |generator, value| {
         round_trip_and_mutate(generator, &value, |value, ty| msgpack::encode(value, ty).unwrap(), msgpack::decode);
