@@ -3,12 +3,39 @@
 //! Every address is cheap to clone, sorts as Terraform lists it, and is written and read (`Display`, `FromStr`,
 //! serde) as the text that users type.
 
+/// For a part of an address that all instances of a resource have in common. It lies behind one pointer, because cores
+/// that count references to the same thing hold each other up, and is known to equal its clones without a look.
+macro_rules! shares_parts {
+    ($name:ident, $parts:ident) => {
+        impl std::ops::Deref for $name {
+            type Target = $parts;
+
+            fn deref(&self) -> &$parts {
+                &self.0
+            }
+        }
+
+        impl Ord for $name {
+            fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+                if Arc::ptr_eq(&self.0, &other.0) { std::cmp::Ordering::Equal } else { self.0.cmp(&other.0) }
+            }
+        }
+
+        impl PartialOrd for $name {
+            fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+    };
+}
+
 mod action;
 mod key;
 mod module;
 mod parse;
 mod provider;
 mod resource;
+mod steps;
 mod target;
 
 pub use action::ActionAddress;

@@ -1,16 +1,16 @@
 //! Where a module sits: in the configuration, and among the instances made from it.
 
-use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use super::parse::Parser;
+use super::steps::Steps;
 use super::{AddrError, InstanceKey};
 
 /// A module in the configuration tree, such as `module.a.module.b`. The root displays as nothing.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct ModulePath(Arc<[Arc<str>]>);
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ModulePath(Steps<Arc<str>>);
 
 impl ModulePath {
     pub fn root() -> Self {
@@ -31,7 +31,7 @@ impl ModulePath {
     }
 
     pub fn parent(&self) -> Option<Self> {
-        self.0.split_last().map(|(_, above)| Self(above.into()))
+        self.0.split_last().map(|(_, above)| above.iter().cloned().collect())
     }
 
     /// Whether this is `ancestor` or lies within it.
@@ -73,8 +73,8 @@ pub struct ModuleStep {
 }
 
 /// One instance of a module, such as `module.a["x"].module.b`. The root displays as nothing.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct ModuleInstance(Arc<[ModuleStep]>);
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ModuleInstance(Steps<ModuleStep>);
 
 impl ModuleInstance {
     pub fn root() -> Self {
@@ -94,7 +94,7 @@ impl ModuleInstance {
     }
 
     pub fn parent(&self) -> Option<Self> {
-        self.0.split_last().map(|(_, above)| Self(above.into()))
+        self.0.split_last().map(|(_, above)| above.iter().cloned().collect())
     }
 
     /// The instance that `relative` names when written inside this one.
@@ -157,25 +157,3 @@ impl FromStr for ModuleInstance {
 fn step_prefix(depth: usize) -> &'static str {
     if depth == 0 { "module." } else { ".module." }
 }
-
-/// Terraform lists shallow modules before deep ones.
-macro_rules! order_by_depth {
-    ($($name:ty),*) => {$(
-        impl Ord for $name {
-            fn cmp(&self, other: &Self) -> Ordering {
-                if Arc::ptr_eq(&self.0, &other.0) {
-                    return Ordering::Equal;
-                }
-                self.0.len().cmp(&other.0.len()).then_with(|| self.0.cmp(&other.0))
-            }
-        }
-
-        impl PartialOrd for $name {
-            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-                Some(self.cmp(other))
-            }
-        }
-    )*};
-}
-
-order_by_depth!(ModulePath, ModuleInstance);

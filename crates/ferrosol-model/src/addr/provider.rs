@@ -11,20 +11,26 @@ const BUILT_IN_HOST: &str = "terraform.io";
 const BUILT_IN_NAMESPACE: &str = "builtin";
 const LEGACY_NAMESPACE: &str = "-";
 
-/// A provider's full name, such as `registry.terraform.io/hashicorp/aws`. Its parts are lower case.
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ProviderSource {
+/// A provider's full name, such as `registry.terraform.io/hashicorp/aws`. It dereferences to its parts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ProviderSource(Arc<SourceParts>);
+
+/// They are lower case.
+#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SourceParts {
     pub host: Arc<str>,
     pub namespace: Arc<str>,
     pub type_name: Arc<str>,
 }
+
+shares_parts!(ProviderSource, SourceParts);
 
 impl ProviderSource {
     pub const TERRAFORM_HOST: &'static str = "registry.terraform.io";
     pub const OPENTOFU_HOST: &'static str = "registry.opentofu.org";
 
     pub fn new(host: impl Into<Arc<str>>, namespace: impl Into<Arc<str>>, type_name: impl Into<Arc<str>>) -> Self {
-        Self { host: host.into(), namespace: namespace.into(), type_name: type_name.into() }
+        Self(Arc::new(SourceParts { host: host.into(), namespace: namespace.into(), type_name: type_name.into() }))
     }
 
     /// `terraform.io/builtin/terraform`.
@@ -82,7 +88,7 @@ impl ProviderSource {
     }
 
     pub fn with_host(&self, host: impl Into<Arc<str>>) -> Self {
-        Self { host: host.into(), ..self.clone() }
+        Self::new(host, self.namespace.clone(), self.type_name.clone())
     }
 
     /// The name for messages: without the host if that is a default one.

@@ -35,17 +35,22 @@ impl fmt::Display for Mode {
     }
 }
 
-/// A resource as its own module names it, such as `data.aws_ami.base`.
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Resource {
+/// A resource as its own module names it, such as `data.aws_ami.base`. It dereferences to its parts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Resource(Arc<ResourceParts>);
+
+#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ResourceParts {
     pub mode: Mode,
     pub type_name: Arc<str>,
     pub name: Arc<str>,
 }
 
+shares_parts!(Resource, ResourceParts);
+
 impl Resource {
     pub fn new(mode: Mode, type_name: impl Into<Arc<str>>, name: impl Into<Arc<str>>) -> Self {
-        Self { mode, type_name: type_name.into(), name: name.into() }
+        Self(Arc::new(ResourceParts { mode, type_name: type_name.into(), name: name.into() }))
     }
 
     /// The local name of the provider that the type implies: `aws` for `aws_instance`.
@@ -114,7 +119,7 @@ impl fmt::Display for Resource {
         if self.mode != Mode::Managed {
             write!(f, "{}.", self.mode)?;
         }
-        write!(f, "{}.{}", self.type_name, self.name)
+        [&self.type_name, ".", &self.name].into_iter().try_for_each(|part| f.write_str(part))
     }
 }
 
@@ -141,7 +146,7 @@ impl fmt::Display for AbsInstance {
         if !self.module.is_root() {
             write!(f, "{}.", self.module)?;
         }
-        write!(f, "{}{}", self.resource, self.key)
+        self.resource.fmt(f).and_then(|()| self.key.fmt(f))
     }
 }
 

@@ -32,7 +32,7 @@ fn write_declaration(json: &mut Json, result: &CheckResult) {
     }
     json.optional("name", result.config_addr.rsplit('.').next());
     json.key("to_display").string(&result.config_addr);
-    json.optional("type", resource.map(|declared| declared.resource.type_name));
+    json.optional("type", resource.map(|declared| declared.resource.type_name.clone()));
 }
 
 fn write_instance(json: &mut Json, kind: CheckKind, object: &CheckObject) {

@@ -40,7 +40,7 @@ impl ContractCheck {
             self.check_is_safe(plan)?;
             let is_declared = |action: Action| !matches!(action, Action::Delete | Action::Forget);
             for change in plan.changes.iter().filter(|it| is_declared(it.action)) {
-                let Resource { mode, type_name, .. } = &change.address.resource;
+                let (mode, type_name) = (&change.address.resource.mode, &change.address.resource.type_name);
                 if *mode == Mode::Managed && types.contains(&**type_name) && seen.insert(change.address.config()) {
                     bare.remove(&**type_name);
                     let schema = owner(&schemas, type_name)?.1;
