@@ -143,6 +143,34 @@ fn a_large_file_reads_as_a_small_one_does() {
 }
 
 #[test]
+fn a_large_resource_reads_as_a_small_one_does() {
+    let mut state = read(WRITTEN);
+    let object = state.current(&addr("terraform_data.base")).cloned();
+    for index in 0..300 {
+        let address = addr(&format!("terraform_data.wide[{index}]"));
+        state.set_object(&address, &provider(), None, object.clone());
+        if index % 64 == 0 {
+            state.set_object(&address, &provider(), Some("00aa11bb".parse().unwrap()), object.clone());
+        }
+    }
+    let large = text(&state);
+    assert!(large.len() > 512 << 10);
+    assert!(text(&read(large.clone())) == large);
+
+    let keyed = |key: &str| format!("\"index_key\": {key},");
+    let swapped = large.replace(&keyed("7"), "@").replace(&keyed("299"), &keyed("7")).replace('@', &keyed("299"));
+    assert!(read(swapped).same_content(&state));
+    let error = |text: String| State::from_bytes(text.into()).unwrap_err().to_string();
+    assert_eq!(error(large.replace(&keyed("299"), &keyed("7"))), "terraform_data.wide[7]: it is recorded twice");
+    let odd = error(large.replace(&keyed("299"), &(keyed("299") + r#""status": "odd","#)));
+    assert!(odd.starts_with("terraform_data.wide[299]: its status"), "{odd}");
+    for (after, list) in [(r#""name": "wide","#, "instances"), (r#""version": 4,"#, "resources")] {
+        let twice = error(large.replacen(after, &format!(r#"{after} "{list}": null,"#), 1));
+        assert!(twice.contains(&format!("duplicate field `{list}`")), "{twice}");
+    }
+}
+
+#[test]
 fn an_unusable_file_is_refused_with_its_cause_and_no_value() {
     let instances = |list: &str| with_resource(&format!(r#""provider":"provider.a","instances":[{list}]"#));
     for (file, cause) in [

@@ -23,9 +23,9 @@ pub(super) fn version(dialect: Option<Dialect>) -> &'static str {
 
 /// `text` is the file that `state` was read from.
 pub(super) fn dialect(state: &State, version: &str, text: &str) -> Option<Dialect> {
+    let mut instances = state.resources.values().flat_map(|resource| resource.instances.values());
     // Ferrosol also marks objects with `skip_destroy` while the dialect is in doubt.
-    let is_marked =
-        version != NEITHER && state.instances().any(|(.., it)| it.objects().any(|(_, object)| object.skip_destroy));
+    let is_marked = version != NEITHER && instances.any(|it| it.objects().any(|(_, object)| object.skip_destroy));
     if is_marked || state.resources.values().any(is_from_opentofu) {
         return Some(Dialect::OpenTofu);
     }

@@ -14,7 +14,9 @@ use serde_json::value::RawValue;
 use super::{StateError, split, values};
 use crate::addr::{AbsResource, ConfigResource, InstanceKey, Mode, ProviderConfig, Resource};
 use crate::state::checks::{null_as_empty, of_known_kinds};
-use crate::state::{Attributes, CheckResult, DependencyList, JsonText, Object, Output, ResourceState, Slot, State};
+use crate::state::{
+    Attributes, CheckResult, DependencyList, InstanceState, JsonText, Object, Output, ResourceState, Slot, State,
+};
 
 /// What every format has, and OpenTofu's encrypted envelope.
 #[derive(Deserialize)]
@@ -36,8 +38,6 @@ struct StoredState<'a> {
     resources: Option<Vec<StoredResource<'a>>>,
     #[serde(default, deserialize_with = "of_known_kinds")]
     check_results: Vec<CheckResult>,
-    #[serde(default)]
-    ferrosol_cut: bool,
 }
 
 #[derive(Deserialize)]
@@ -102,12 +102,9 @@ pub(super) fn state(buffer: &Arc<String>) -> Result<State, StateError> {
 
 /// Reads a large, indented and sound file on all cores.
 fn side_by_side(buffer: &Arc<String>) -> Option<State> {
-    let pieces = split::cut(buffer)?;
-    let frame: StoredState<'_> = serde_json::from_str(&pieces.frame).ok()?;
-    if frame.version != 4 || !frame.ferrosol_cut || frame.resources.is_some() {
-        return None;
-    }
-    let resources = pieces.resources.par_iter().map_init(|| Reader::new(buffer), |reader, piece| reader.piece(piece));
+    let pieces = split::cut(buffer, &split::RESOURCES)?;
+    let frame = serde_json::from_str(&pieces.frame).ok().filter(|frame: &StoredState<'_>| frame.version == 4)?;
+    let resources = pieces.items.par_iter().map_init(|| Reader::new(buffer), |reader, piece| reader.piece(piece));
     assemble(frame, resources.collect::<Option<_>>()?, buffer).ok()
 }
 
@@ -127,6 +124,18 @@ fn wrong_format(text: &str) -> Option<StateError> {
 }
 
 type ReadResource = Option<(AbsResource, ResourceState)>;
+
+/// An object, with its place in its resource.
+struct ReadObject {
+    key: InstanceKey,
+    /// Set if it names its own.
+    provider: Option<ProviderConfig>,
+    slot: Slot,
+    object: Arc<Object>,
+}
+
+/// An object's key, and what is wrong with it.
+type ObjectError = (InstanceKey, String);
 
 fn assemble(stored: StoredState<'_>, resources: Vec<ReadResource>, text: &str) -> Result<State, StateError> {
     let mut state = State {
@@ -172,7 +181,7 @@ impl StoredOutput<'_> {
 /// Turns what was parsed from `buffer` into objects, sharing what repeats.
 pub(super) struct Reader<'a> {
     buffer: &'a Arc<String>,
-    /// What was taken out of the resource that is being read, if it was [hollowed](split::hollow).
+    /// What was taken out of the piece that is being read, if it was [hollowed](split::hollow).
     members: Option<Vec<&'a str>>,
     dependency_lists: HashMap<&'a str, DependencyList>,
     dependencies: HashMap<Cow<'a, str>, Arc<ConfigResource>>,
@@ -194,9 +203,26 @@ impl<'a> Reader<'a> {
     }
 
     fn piece(&mut self, piece: &'a str) -> Option<ReadResource> {
+        // Smaller resources keep the cores busy by their number.
+        let is_large = piece.len() > self.buffer.len() / 8;
+        let Some(pieces) = is_large.then(|| split::cut(piece, &split::OBJECTS)).flatten() else {
+            let frame = self.hollow(piece)?;
+            return self.resource(serde_json::from_str(&frame).ok()?).ok();
+        };
+        let read = |reader: &mut Self, piece: &&'a str| {
+            let frame = reader.hollow(piece)?;
+            reader.placed_object(serde_json::from_str(&frame).ok()?).ok()
+        };
+        let objects = pieces.items.par_iter().with_min_len(64).map_init(|| Self::new(self.buffer), read);
+        let objects = objects.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
+        self.gather(serde_json::from_str(&pieces.frame).ok()?, Ok(objects)).ok()
+    }
+
+    /// Gives the frame of a piece, and keeps what was taken out of it.
+    fn hollow(&mut self, piece: &'a str) -> Option<String> {
         let split::Hollowed { frame, members } = split::hollow(piece)?;
         self.members = Some(members);
-        self.resource(serde_json::from_str(&frame).ok()?).ok()
+        Some(frame)
     }
 
     /// Where a bulky member lies in the buffer.
@@ -210,34 +236,50 @@ impl<'a> Reader<'a> {
         Ok(start..start + text.len())
     }
 
-    /// Gives nothing for a resource without instances.
-    fn resource(&mut self, stored: StoredResource<'_>) -> Result<ReadResource, StateError> {
+    fn resource(&mut self, mut stored: StoredResource<'_>) -> Result<ReadResource, StateError> {
+        let objects = stored.instances.take().unwrap_or_default().into_iter();
+        let objects = objects.map(|object| self.placed_object(object)).collect();
+        self.gather(stored, objects)
+    }
+
+    fn placed_object(&mut self, mut stored: StoredObject<'_>) -> Result<ReadObject, ObjectError> {
+        let (key, provider) = (std::mem::take(&mut stored.index_key), self.provider(stored.provider.take()));
+        match provider.and_then(|provider| Ok((provider, self.object(stored)?))) {
+            Ok((provider, (slot, object))) => Ok(ReadObject { key, provider, slot, object: Arc::new(object) }),
+            Err(problem) => Err((key, problem)),
+        }
+    }
+
+    /// Gives nothing for a resource without objects.
+    fn gather(
+        &mut self,
+        stored: StoredResource<'_>,
+        objects: Result<Vec<ReadObject>, ObjectError>,
+    ) -> Result<ReadResource, StateError> {
         let resource = Resource::new(stored.mode, stored.type_name, stored.name);
         let module = stored.module.parse().map_err(|error| StateError::at(&resource, error))?;
         let addr = AbsResource { module, resource };
         let shared = self.provider(stored.provider).map_err(|problem| StateError::at(&addr, problem))?;
-        let mut read: Option<ResourceState> = None;
-        for mut object in stored.instances.into_iter().flatten() {
-            let key = std::mem::take(&mut object.index_key);
-            let fail = |problem: String| StateError::at(addr.instance(key.clone()), problem);
-            let own = self.provider(object.provider.take()).map_err(fail)?;
-            let provider = own.as_ref().or(shared.as_ref()).ok_or_else(|| fail("it names no provider".into()))?;
-            let (slot, object) = self.object(object).map_err(fail)?;
-            let resource = read.get_or_insert_with(|| ResourceState {
-                provider: provider.with_key(InstanceKey::None),
-                instances: BTreeMap::new(),
-            });
-            let instance = resource.instances.entry(key.clone()).or_default();
+        let fail = |key: InstanceKey, problem: &str| StateError::at(addr.instance(key), problem);
+        let mut objects = objects.map_err(|(key, problem)| fail(key, &problem))?;
+        let first_provider = objects.first().and_then(|first| first.provider.as_ref().or(shared.as_ref()));
+        let provider = first_provider.map(|provider| provider.with_key(InstanceKey::None));
+
+        // A map that is built at once has full nodes, and so has each clone of the state.
+        objects.sort_by(|a, b| a.key.cmp(&b.key));
+        let mut instances: Vec<(InstanceKey, InstanceState)> = Vec::with_capacity(objects.len());
+        for ReadObject { key, provider, slot, object } in objects {
+            let Some(provider) = provider.as_ref().or(shared.as_ref()) else {
+                return Err(fail(key, "it names no provider"));
+            };
+            let (key, mut instance) = instances.pop_if(|(last, _)| *last == key).unwrap_or((key, Default::default()));
             instance.provider_key = provider.key.clone();
-            if instance.set(slot, Some(Arc::new(object))).is_some() {
-                return Err(fail("it is recorded twice".into()));
+            if instance.set(slot, Some(object)).is_some() {
+                return Err(fail(key, "it is recorded twice"));
             }
+            instances.push((key, instance));
         }
-        // Inserted in order, they leave each node of the map half empty, and so of each clone of the state.
-        if let Some(resource) = read.as_mut().filter(|resource| resource.instances.len() > 1) {
-            resource.instances = std::mem::take(&mut resource.instances).into_iter().collect();
-        }
-        Ok(read.map(|resource| (addr, resource)))
+        Ok(provider.map(|provider| (addr, ResourceState { provider, instances: instances.into_iter().collect() })))
     }
 
     fn provider(&mut self, text: Option<String>) -> Result<Option<ProviderConfig>, String> {

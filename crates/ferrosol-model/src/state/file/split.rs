@@ -1,4 +1,4 @@
-//! Cuts an indented state file into its resources, so that all cores can read it.
+//! Cuts an indented state file into its resources, and a large resource into its objects, for all cores to read.
 //!
 //! A JSON string cannot hold a line break, so these patterns only ever match structure. The cuts are still only a
 //! guess: if any piece fails to parse, the caller reads the file whole.
@@ -9,10 +9,23 @@ use std::sync::LazyLock;
 use ferrosol_value::json;
 use memchr::memmem;
 
-const LIST_START: &str = "\n  \"resources\": [\n    ";
-const RESOURCE_END: &str = "\n    }";
-const NEXT: &str = ",\n    ";
-const LIST_END: &str = "\n  ]";
+/// How a list of JSON objects is laid out.
+pub(super) struct List {
+    start: &'static str,
+    item_end: &'static str,
+    next: &'static str,
+    end: &'static str,
+}
+
+pub(super) const RESOURCES: List =
+    List { start: "\n  \"resources\": [\n    ", item_end: "\n    }", next: ",\n    ", end: "\n  ]" };
+pub(super) const OBJECTS: List = List {
+    start: "\n      \"instances\": [\n        ",
+    item_end: "\n        }",
+    next: ",\n        ",
+    end: "\n      ]",
+};
+
 const OBJECT_MEMBER: &str = "\n          \"";
 /// The members that stay text, and are most of the file.
 const BULKY: [&str; 3] = ["attributes\": ", "identity\": ", "dependencies\": "];
@@ -21,29 +34,33 @@ const BULKY: [&str; 3] = ["attributes\": ", "identity\": ", "dependencies\": "];
 const WORTHWHILE: usize = 256 << 10;
 
 pub(super) struct Pieces<'a> {
-    /// The file with the member `"ferrosol_cut": true` in place of its resources.
+    /// The text with the list empty.
     pub frame: String,
-    pub resources: Vec<&'a str>,
+    pub items: Vec<&'a str>,
 }
 
-pub(super) fn cut(text: &str) -> Option<Pieces<'_>> {
+/// Takes apart a list that is a member of the object `text`.
+pub(super) fn cut<'a>(text: &'a str, list: &List) -> Option<Pieces<'a>> {
     if text.len() < WORTHWHILE {
         return None;
     }
-    let (head, list) = text.split_at(memmem::find(text.as_bytes(), LIST_START.as_bytes())?);
-    let (mut rest, mut resources) = (&list[LIST_START.len()..], Vec::new());
-    let finder = memmem::Finder::new(RESOURCE_END);
+    let (head, mut rest) = text.split_at(memmem::find(text.as_bytes(), list.start.as_bytes())? + list.start.len());
+    // That would not close the object if the list lay deeper.
+    let closed = [head, "]}"].concat();
+    json::prefix_length(closed.as_bytes()).ok().filter(|length| *length == closed.len())?;
+    let mut items = Vec::new();
+    let finder = memmem::Finder::new(list.item_end);
     loop {
-        let (resource, after) = rest.split_at(finder.find(rest.as_bytes())? + RESOURCE_END.len());
-        resources.push(resource);
-        if let Some(tail) = after.strip_prefix(LIST_END) {
-            return Some(Pieces { frame: format!("{head}\"ferrosol_cut\":true{tail}"), resources });
+        let (item, after) = rest.split_at(finder.find(rest.as_bytes())? + list.item_end.len());
+        items.push(item);
+        if let Some(tail) = after.strip_prefix(list.end) {
+            return Some(Pieces { frame: [head, "]", tail].concat(), items });
         }
-        rest = after.strip_prefix(NEXT)?;
+        rest = after.strip_prefix(list.next)?;
     }
 }
 
-/// A resource with the bulky members of its objects taken out, and checked to be JSON. `serde_json` would go through
+/// A piece with the bulky members of its objects taken out, and checked to be JSON. `serde_json` would go through
 /// them twice, and each time more slowly.
 pub(super) struct Hollowed<'a> {
     /// It has the position in `members` in the place of each.
@@ -53,7 +70,7 @@ pub(super) struct Hollowed<'a> {
 
 pub(super) fn hollow(mut rest: &str) -> Option<Hollowed<'_>> {
     static FINDER: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new(OBJECT_MEMBER));
-    let (mut frame, mut members) = (String::new(), Vec::new());
+    let (mut frame, mut members) = (String::with_capacity(512), Vec::new());
     while let Some(found) = FINDER.find(rest.as_bytes()) {
         let named = &rest[found + OBJECT_MEMBER.len()..];
         let value = BULKY.iter().find_map(|name| named.strip_prefix(name)).filter(|it| it.starts_with(['{', '[']));
@@ -78,9 +95,10 @@ mod tests {
     fn a_file_as_terraform_indents_it_is_cut() {
         let resource = format!("{{\n      \"name\": \"{}\"\n    }}", "x".repeat(super::WORTHWHILE));
         let text = format!("{{\n  \"version\": 4,\n  \"resources\": [\n    {resource},\n    {resource}\n  ]\n}}");
-        let pieces = super::cut(&text).unwrap();
-        assert_eq!(pieces.frame, "{\n  \"version\": 4,\"ferrosol_cut\":true\n}");
-        assert!(pieces.resources == [&resource, &resource]);
+        let pieces = super::cut(&text, &super::RESOURCES).unwrap();
+        assert_eq!(pieces.frame, "{\n  \"version\": 4,\n  \"resources\": [\n    ]\n}");
+        assert!(pieces.items == [&resource, &resource]);
+        assert!(super::cut(&format!("{{\"other\": {text}}}"), &super::RESOURCES).is_none());
     }
 
     #[test]
