@@ -60,7 +60,7 @@ impl Effects {
             providers.stop().await;
         });
         let began = Instant::now();
-        let finished = schedule::run(runner, tasks, nodes, &self.reporter).await;
+        let finished = schedule::run(runner, tasks, nodes, &self.reporter, self.engine.timings).await;
         stopper.abort();
 
         if self.engine.timings {

@@ -85,11 +85,10 @@ pub fn all<T>(results: impl IntoIterator<Item = Fallible<T>>) -> Fallible<Vec<T>
 
 /// The values that there are, and the errors of the rest.
 pub fn partition<T>(results: impl IntoIterator<Item = Fallible<T>>) -> (Vec<T>, Fallible) {
-    let results = results.into_iter();
-    let (mut values, mut outcome) = (Vec::with_capacity(results.size_hint().0), Ok(()));
-    for result in results {
-        outcome = both(outcome, result.map(|value| values.push(value)));
-    }
+    let mut outcome = Ok(());
+    let mut note = |failure| outcome = both(std::mem::replace(&mut outcome, Ok(())), Err(failure));
+    // A vector of results becomes that of the values, so that a large one is not copied.
+    let values = results.into_iter().filter_map(|result| result.map_err(&mut note).ok()).collect();
     (values, outcome)
 }
 

@@ -4,6 +4,7 @@
 //! at once and runs to the end. With many, one starts when a task first uses it, and the longest idle makes room.
 //! Only idle ones are ever ended, and a task uses one provider at a time, so waiting for room cannot deadlock.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -44,7 +45,10 @@ struct Configuration {
     is_bounded: bool,
     /// Of a bounded one. They are evaluated once, so that it is the same provider each time that it starts.
     arguments: OnceLock<ProviderArguments>,
+    /// Of a bounded one, while it runs.
     instances: Mutex<Option<ProviderInstances>>,
+    /// Of any other. Each object needs them, and reading them here takes no lock.
+    lasting: OnceLock<ProviderInstances>,
     /// Whether it has failed to start. It is locked while one task waits for room and starts it.
     has_failed: tokio::sync::Mutex<bool>,
 }
@@ -71,8 +75,13 @@ impl LiveProviders {
         Self { configurations, most_busy, running: Mutex::default(), fell_idle: Notify::new() }
     }
 
-    pub fn instances(&self, id: ProviderId) -> Option<ProviderInstances> {
-        lock(&self.configurations[id].instances).clone()
+    pub fn instances(&self, id: ProviderId) -> Option<Cow<'_, ProviderInstances>> {
+        let configuration = &self.configurations[id];
+        configuration
+            .lasting
+            .get()
+            .map(Cow::Borrowed)
+            .or_else(|| lock(&configuration.instances).clone().map(Cow::Owned))
     }
 
     /// Starts a configuration now, or keeps its arguments until it is used.
@@ -90,7 +99,7 @@ impl LiveProviders {
             configuration.arguments.get_or_init(|| arguments);
         } else {
             let instances = start(arguments).await?;
-            *lock(&configuration.instances) = Some(instances);
+            configuration.lasting.get_or_init(|| instances);
         }
         Ok(())
     }

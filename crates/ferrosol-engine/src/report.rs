@@ -1,6 +1,7 @@
 //! Collecting a walk's diagnostics, and knowing when it has to stop.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use tokio_util::sync::CancellationToken;
@@ -11,16 +12,19 @@ use crate::sync::lock;
 pub struct Reporter {
     diagnostics: Mutex<Diagnostics>,
     interrupt: CancellationToken,
-    halt: CancellationToken,
+    is_halted: AtomicBool,
 }
 
 impl Reporter {
     pub fn new(interrupt: &CancellationToken) -> Self {
-        Self { diagnostics: Mutex::default(), interrupt: interrupt.clone(), halt: CancellationToken::new() }
+        Self { diagnostics: Mutex::default(), interrupt: interrupt.clone(), is_halted: AtomicBool::new(false) }
     }
 
     pub fn report(&self, diagnostics: impl Into<Diagnostics>) {
-        lock(&self.diagnostics).extend(diagnostics.into());
+        let diagnostics = diagnostics.into();
+        if !diagnostics.is_empty() {
+            lock(&self.diagnostics).extend(diagnostics);
+        }
     }
 
     pub fn report_failure(&self, failure: WalkError) {
@@ -37,11 +41,11 @@ impl Reporter {
 
     /// Lets nothing more start, because of an error that would only repeat.
     pub fn halt(&self) {
-        self.halt.cancel();
+        self.is_halted.store(true, Ordering::Release);
     }
 
     pub fn is_halted(&self) -> bool {
-        self.halt.is_cancelled()
+        self.is_halted.load(Ordering::Acquire)
     }
 
     /// Fails once the run is halted.

@@ -83,6 +83,10 @@ pub async fn validate(engine: &Engine, graph: &Arc<Graph>, providers: &Arc<Provi
 }
 
 impl TaskRunner for ValidationWalk {
+    fn is_brief(&self, task: Task) -> bool {
+        self.walk.is_brief(task)
+    }
+
     async fn run(self: &Arc<Self>, task: Task) -> Fallible {
         let Task::Node(node) = task else { return Ok(()) };
         let walk = &self.walk;

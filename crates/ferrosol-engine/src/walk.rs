@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferrosol_hcl::Diagnostic;
-use ferrosol_lang::ProviderId;
+use ferrosol_lang::{ProviderId, ROOT};
 use ferrosol_model::addr::{AbsInstance, InstanceKey};
 use ferrosol_value::Value;
 use futures_util::future::join_all;
@@ -12,7 +12,7 @@ use crate::effects::Effects;
 use crate::engine::Engine;
 use crate::evaluate::Evaluation;
 use crate::failure::{Fallible, WalkError, all, internal_error};
-use crate::graph::{Graph, ProviderNode};
+use crate::graph::{Graph, NodeKind, ProviderNode};
 use crate::ids::{ByNode, InstanceId, NodeId};
 use crate::lifecycle::{Caller, Keeping, ProviderPool, Recall, ResourceInstance, StatelessCall};
 use crate::live_providers::{ProviderArguments, ProviderInstances, ProviderUse};
@@ -53,6 +53,16 @@ impl Walk {
         let nodes = self.graph.ids().filter(|node| included[*node]).collect();
         let label = |task: Task| if let Task::Node(node) = task { Some(self.graph.label(node)) } else { None };
         self.effects.run(runner, tasks, nodes, self.policy.phase_name(), label).await
+    }
+
+    /// See [`TaskRunner::is_brief`]. Most of a large graph is the variables and outputs of modules with few instances.
+    pub fn is_brief(&self, task: Task) -> bool {
+        const FEW: usize = 4;
+        let Task::Node(node) = task else { return matches!(task, Task::Join) };
+        let (kind, module) = (self.graph.nodes[node].kind, self.graph.nodes[node].module);
+        matches!(kind, NodeKind::Variable(_) | NodeKind::Output(_) | NodeKind::Close)
+            && module != ROOT
+            && self.values.module_instances(module).len() <= FEW
     }
 
     pub fn evaluation(&self) -> Evaluation<'_> {

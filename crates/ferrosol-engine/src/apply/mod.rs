@@ -183,6 +183,10 @@ impl Applier {
 }
 
 impl TaskRunner for Applier {
+    fn is_brief(&self, task: Task) -> bool {
+        self.walk.is_brief(task)
+    }
+
     async fn run(self: &Arc<Self>, task: Task) -> Fallible {
         match task {
             Task::Node(node) => self.run_node(node).await,

@@ -65,6 +65,7 @@ pub async fn read_remote_state(states: Option<Arc<dyn RemoteStates>>, config: Va
     read.unwrap_or_else(|_| Err(Diagnostic::error("Cannot read the remote state", "The reader failed.")))
 }
 
+/// It keeps the default `upgrade_state`, so the lifecycle decodes an object that fits the schema without a call.
 #[async_trait]
 impl Provider for BuiltIn {
     async fn schema(&self) -> Reply<Arc<ProviderSchema>> {

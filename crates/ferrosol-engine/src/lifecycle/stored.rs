@@ -56,14 +56,10 @@ impl ResourceInstance<'_> {
     pub(super) async fn upgrade(&self, object: &Object) -> Fallible<Object> {
         self.check_not_newer(object.schema_version, self.schema.version)?;
         self.caller.engine.tell_secrets(|| self.secrets(&[&self.stored_secrets(object)]));
-        let mut stored = self.raw(object.schema_version, &object.attributes)?;
-        if let (true, RawState::Json(json)) = (object.schema_version == self.schema.version, &mut stored.raw)
-            && let std::borrow::Cow::Owned(stripped) = strip_removed_attributes(self.schema.implied_type(), json)
-        {
-            *json = stripped;
-        }
-        let reply = self.provider.upgrade_state(UpgradeRequest::new(self.type_name(), stored)).await;
-        let value = self.accept_about(reply, object)?;
+        let value = match self.as_built_in(object) {
+            Some(value) => value,
+            None => self.call_upgrade(object).await?,
+        };
         self.check_returned(&value)?;
         if value.is_null() {
             return Err(self.provider_fault("Provider produced invalid object", "The upgraded object is null.").into());
@@ -72,6 +68,25 @@ impl ResourceInstance<'_> {
         let upgraded = provider::Object::with(value, object.private.clone(), self.upgrade_identity(object).await?);
         // What the schema alone calls sensitive is noted by the next refresh.
         Ok(Object { sensitive_paths: object.sensitive_paths.clone(), ..self.to_store(upgraded, &[], Some(object)) })
+    }
+
+    /// All that the built-in provider does to upgrade an object that fits its schema is to decode it.
+    fn as_built_in(&self, object: &Object) -> Option<Value> {
+        let Attributes::Json(text) = &object.attributes else { return None };
+        if !self.provider_address.source.is_built_in() || object.schema_version != self.schema.version {
+            return None;
+        }
+        json::decode(text.as_str().as_bytes(), self.schema.implied_type()).ok()
+    }
+
+    async fn call_upgrade(&self, object: &Object) -> Fallible<Value> {
+        let mut stored = self.raw(object.schema_version, &object.attributes)?;
+        if let (true, RawState::Json(json)) = (object.schema_version == self.schema.version, &mut stored.raw)
+            && let std::borrow::Cow::Owned(stripped) = strip_removed_attributes(self.schema.implied_type(), json)
+        {
+            *json = stripped;
+        }
+        self.accept_about(self.provider.upgrade_state(UpgradeRequest::new(self.type_name(), stored)).await, object)
     }
 
     async fn upgrade_identity(&self, object: &Object) -> Fallible<Option<Value>> {

@@ -1,6 +1,7 @@
 //! Putting the results of the walk together as a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
 use ferrosol_lang::ROOT;
@@ -15,10 +16,13 @@ use crate::conceal::conceal_old_values;
 use crate::graph::Selection;
 use crate::ids::NodeId;
 use crate::order::check_order;
+use crate::schedule::finished;
 
 impl Planner {
-    pub(super) fn finish(&self, diagnostics: &mut Diagnostics) -> Plan {
-        let (walk, inputs, options) = (&self.walk, &self.inputs, &self.inputs.options);
+    pub(super) async fn finish(self: &Arc<Self>, diagnostics: &mut Diagnostics) -> Plan {
+        let this = Arc::clone(self);
+        let outline = tokio::spawn(async move { this.outline() });
+        let (walk, inputs) = (&self.walk, &self.inputs);
         let mut found = walk.effects.reporter.take();
         let (causes, output_causes) = trace(self, &mut found);
         found.extend(self.deletions_in_doubt());
@@ -31,6 +35,31 @@ impl Planner {
             diagnostics.push(Diagnostic::warning("Resource targeting is in effect", detail));
         }
 
+        let (changes, deferred) = self.changes(causes);
+        let mut plan = Plan { changes, deferred, output_causes, ..finished(outline.await) };
+        plan.schemas = walk.effects.providers.schemas_in_use(&walk.effects.engine, &[&inputs.state, &plan.prior_state]);
+        plan.function_results = walk.values.file_results();
+        plan.errored = diagnostics.has_errors();
+        plan.has_deferred_outputs = self.defers_any(&plan.outputs);
+        plan.invocations = self.take_invocations(&plan.changes);
+        if !plan.errored {
+            diagnostics.extend(self.nothing_to_invoke(&plan));
+        }
+        plan.errored = diagnostics.has_errors();
+        plan.applyable = !plan.errored && (has_effect(&plan, &inputs.selection) || !plan.invocations.is_empty());
+        if !plan.errored {
+            plan.twins = self.twins();
+            diagnostics.extend(check_order(inputs.graph.as_ref(), &inputs.dependencies, &plan));
+            plan.errored = diagnostics.has_errors();
+            plan.applyable &= !plan.errored;
+        }
+        conceal_old_values(&walk.values, &mut plan);
+        plan
+    }
+
+    /// The parts of the plan that need no causes, and so can be put together while those are traced.
+    fn outline(&self) -> Plan {
+        let (inputs, options) = (&self.inputs, &self.inputs.options);
         let (previous_state, mut prior_state) = self.states();
         let mut plan = Plan {
             mode: options.mode,
@@ -40,34 +69,15 @@ impl Planner {
             targets: options.targets.clone(),
             excludes: options.excludes.clone(),
             outputs: self.output_changes(&mut prior_state),
-            output_causes,
             settled_outputs: self.settled_outputs(),
             drift: if options.mode == PlanMode::Destroy { Vec::new() } else { self.drift() },
-            checks: walk.values.checks.results(&walk.graph),
-            schemas: walk.effects.providers.schemas_in_use(&walk.effects.engine, &[&inputs.state, &prior_state]),
-            function_results: walk.values.file_results(),
-            errored: diagnostics.has_errors(),
+            checks: self.walk.values.checks.results(&self.walk.graph),
             previous_state,
             prior_state,
             ..Plan::default()
         };
         (plan.variables, plan.apply_time_variables) = self.variables();
-        (plan.changes, plan.deferred) = self.changes(causes);
-        plan.has_deferred_outputs = self.defers_any(&plan.outputs);
-        plan.invocations = self.take_invocations(&plan.changes);
-        if !plan.errored {
-            diagnostics.extend(self.nothing_to_invoke(&plan));
-        }
-        plan.errored = diagnostics.has_errors();
         plan.relevant_attributes = self.relevant_attributes(&plan);
-        plan.applyable = !plan.errored && (has_effect(&plan, &inputs.selection) || !plan.invocations.is_empty());
-        if !plan.errored {
-            plan.twins = self.twins();
-            diagnostics.extend(check_order(inputs.graph.as_ref(), &inputs.dependencies, &plan));
-            plan.errored = diagnostics.has_errors();
-            plan.applyable &= !plan.errored;
-        }
-        conceal_old_values(&walk.values, &mut plan);
         plan
     }
 

@@ -24,9 +24,8 @@ impl Planner {
             (instance_id, everywhere || in_modules.contains(&walk.values.instances_at(instance_id).address.module))
         };
         let items = self.selected_instances(node).into_iter().map(waits).collect();
-        let mut entries = self
-            .each(node, items, |this, (instance_id, waits)| async move { this.plan_read(instance_id, waits).await })
-            .await;
+        let mut entries =
+            self.each(node, items, |this, (instance_id, waits)| Box::pin(this.plan_read(instance_id, waits))).await;
 
         // A node that runs only so that a dependant of a target can be destroyed keeps what it has stored.
         let stored = self.selected_stored(node).filter(|_| self.inputs.selection.refreshes(node));

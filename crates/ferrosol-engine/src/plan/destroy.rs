@@ -81,9 +81,7 @@ impl Planner {
                 walk.evaluation().expand_import(node, block, module_instance)?;
             }
         }
-        Ok(self
-            .each(node, instance_ids, |this, instance_id| async move { this.keep_instance(instance_id).await })
-            .await)
+        Ok(self.each(node, instance_ids, |this, instance_id| Box::pin(this.keep_instance(instance_id))).await)
     }
 
     async fn keep_instance(&self, instance_id: InstanceId) -> Fallible<PlanEntry> {

@@ -57,8 +57,7 @@ impl Planner {
             }
             items.push((node, address, importing));
         }
-        let generate = |this: Arc<Self>, (node, address, it)| async move { this.generate(node, address, it).await };
-        Ok(self.each(node, items, generate).await)
+        Ok(self.each(node, items, |this, (node, address, it)| Box::pin(this.generate(node, address, it))).await)
     }
 
     async fn generate(&self, node: NodeId, address: AbsInstance, importing: Importing) -> Fallible<PlanEntry> {

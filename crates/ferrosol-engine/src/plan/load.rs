@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ferrosol_model::addr::{AbsInstance, InstanceKey, ProviderConfig};
-use ferrosol_model::state::InstanceState;
+use ferrosol_model::state::{InstanceState, Object};
 use ferrosol_provider::Deferred;
 
 use super::planner::Planner;
@@ -29,6 +29,11 @@ impl LoadedInstance {
     /// The objects as they were found, or as they were stored unless they are refreshed.
     pub fn prior(&self) -> &InstanceState {
         self.refreshed.get().map_or(&self.previous, |(found, _)| found)
+    }
+
+    /// Whether the prior state has this very object, with this provider, as the current one.
+    pub fn has_current(&self, object: &Arc<Object>, provider: &ProviderConfig) -> bool {
+        self.prior().current.as_ref().is_some_and(|current| Arc::ptr_eq(current, object)) && self.provider == *provider
     }
 
     pub fn deferred(&self) -> Option<Deferred> {
@@ -92,15 +97,13 @@ impl Planner {
     pub(super) async fn load(self: &Arc<Self>, index: StoredId) -> Fallible {
         let node = self.walk.graph.stored[index].node;
         let items = self.selected_stored(node).map(|(address, _, objects)| (address, objects.clone())).collect();
-        let this = Arc::clone(self);
-        let work = move |(address, objects)| {
-            let this = Arc::clone(&this);
-            async move {
+        let loading = fan_out(self, items, self.walk.effects.engine.parallelism, move |this, (address, objects)| {
+            Box::pin(async move {
                 let _permit = this.walk.permit(node).await?;
                 Box::pin(this.load_instance(node, address, objects)).await
-            }
-        };
-        let loaded = all(fan_out(items, self.walk.effects.engine.parallelism, work).await)?;
+            })
+        });
+        let loaded = all(loading.await)?;
         self.loaded[index].get_or_init(|| loaded);
         Ok(())
     }

@@ -29,11 +29,7 @@ impl Planner {
         self.warn_of_vague_replacement(node);
         let mut imports = self.imports_of(node, &instance_ids)?;
         let items = instance_ids.into_iter().map(|instance_id| (instance_id, imports.remove(&instance_id))).collect();
-        Ok(self
-            .each(node, items, |this, (instance_id, importing)| async move {
-                this.plan_instance(instance_id, importing).await
-            })
-            .await)
+        Ok(self.each(node, items, |this, (id, importing)| Box::pin(this.plan_instance(id, importing))).await)
     }
 
     async fn plan_instance(&self, instance_id: InstanceId, importing: Option<Importing>) -> Fallible<PlanEntry> {
@@ -92,7 +88,9 @@ impl Planner {
             let was_refreshed = loaded.is_some_and(LoadedInstance::was_refreshed);
             let is_unchanged = decision.action == Action::NoOp;
             let prior = prior.map(|it| if is_unchanged { instance.noting_concealed(it, &proposal.after) } else { it });
-            entry.prior = prior.map(|prior| Some(self.annotate(instance_id.node, prior, was_refreshed, is_unchanged)));
+            let prior = prior.map(|prior| self.annotate(instance_id.node, prior, was_refreshed, is_unchanged));
+            let is_loaded = |prior: &Arc<Object>| loaded.is_some_and(|it| it.has_current(prior, &entry.provider));
+            entry.prior = prior.filter(|prior| !is_loaded(prior)).map(Some);
         }
         (entry.change, entry.edited) = (Some(Box::new(change)), proposal.edited);
         walk.evaluation().check_postconditions(instance_id, &proposal.after)?;

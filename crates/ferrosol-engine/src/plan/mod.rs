@@ -116,7 +116,10 @@ impl Engine {
             if planner.walk.effects.reporter.is_halted() {
                 return Err(planner.walk.effects.reporter.take().into());
             }
-            Fallible::Ok((planner.finish(diagnostics), RootScope(Arc::clone(&planner.walk.values))))
+            let planned = (planner.finish(diagnostics).await, RootScope(Arc::clone(&planner.walk.values)));
+            // Nobody need wait until its memory is free.
+            tokio::spawn(async move { drop(planner) });
+            Fallible::Ok(planned)
         };
         preparation.run(work).await
     }

@@ -7,6 +7,7 @@ use ferrosol_model::addr::{AbsInstance, Mode, ProviderConfig};
 use ferrosol_model::plan::{Action, DeferralReason, Invocation, PlanMode, Refresh, ResourceChange};
 use ferrosol_model::state::{Object, State};
 use ferrosol_value::Value;
+use futures_util::future::BoxFuture;
 use typed_index_collections::TiVec;
 
 use super::PlanOptions;
@@ -187,28 +188,20 @@ impl Planner {
     }
 
     /// Plans each of a resource's items, within the limit on parallelism.
-    pub(super) async fn each<I, F>(
+    pub(super) async fn each<I: Send + 'static>(
         self: &Arc<Self>,
         node: NodeId,
         items: Vec<I>,
-        plan: impl Fn(Arc<Self>, I) -> F + Copy + Send + Sync + 'static,
-    ) -> Vec<Fallible<PlanEntry>>
-    where
-        I: Send + 'static,
-        F: Future<Output = Fallible<PlanEntry>> + Send,
-    {
-        let this = Arc::clone(self);
-        let work = move |item| {
-            let this = Arc::clone(&this);
-            async move {
+        plan: impl Fn(&Self, I) -> BoxFuture<'_, Fallible<PlanEntry>> + Copy + Send + Sync + 'static,
+    ) -> Vec<Fallible<PlanEntry>> {
+        fan_out(self, items, self.walk.effects.engine.parallelism, move |this, item| {
+            Box::pin(async move {
                 let _permit = this.walk.permit(node).await?;
-                // Every resource has workers that wait for a permit, and each would hold room for this.
-                Box::pin(plan(Arc::clone(&this), item))
-                    .await
-                    .inspect_err(|failure| this.walk.effects.reporter.halt_at_limit(failure))
-            }
-        };
-        fan_out(items, self.walk.effects.engine.parallelism, work).await
+                // Made only now, so that the workers that wait for a permit stay small.
+                plan(this, item).await.inspect_err(|failure| this.walk.effects.reporter.halt_at_limit(failure))
+            })
+        })
+        .await
     }
 
     /// The declared instances that `-target` and `-exclude` leave. The others get their stored values.
@@ -231,7 +224,6 @@ impl Planner {
 
     async fn resource(self: &Arc<Self>, node: NodeId) -> Fallible {
         let walk = &self.walk;
-        let mut outcomes = Vec::new();
         if walk.graph.declared(node).is_some() {
             walk.evaluation().expand_resource(node)?;
             walk.evaluation().expect_resource_checks(node);
@@ -241,17 +233,16 @@ impl Planner {
         if let Some(stored) = resource.stored.filter(|_| mode == Mode::Managed && walk.graph.chooses_provider(node)) {
             self.load(stored).await?;
         }
-        match (mode, walk.graph.nodes[node].kind) {
-            (Mode::Data, _) => outcomes.extend(self.plan_data(node).await),
-            (_, NodeKind::Generate(_)) => outcomes.extend(self.plan_generated(node).await?),
-            _ if self.mode() == PlanMode::Destroy => {
-                outcomes.extend(self.plan_as_if_kept(node).await?);
-                outcomes.extend(self.plan_removals(node).await);
-            }
-            _ => {
-                outcomes.extend(self.plan_managed(node).await?);
-                outcomes.extend(self.plan_removals(node).await);
-            }
+        let (mut outcomes, has_removals) = match (mode, walk.graph.nodes[node].kind) {
+            (Mode::Data, _) => (self.plan_data(node).await, false),
+            (_, NodeKind::Generate(_)) => (self.plan_generated(node).await?, false),
+            _ if self.mode() == PlanMode::Destroy => (self.plan_as_if_kept(node).await?, true),
+            _ => (self.plan_managed(node).await?, true),
+        };
+        if has_removals {
+            let removals = self.plan_removals(node).await;
+            outcomes.reserve_exact(removals.len());
+            outcomes.extend(removals);
         }
         let (entries, outcome) = partition(outcomes);
         let entries = self.entries[node].get_or_init(|| entries);
@@ -263,6 +254,10 @@ impl Planner {
 }
 
 impl TaskRunner for Planner {
+    fn is_brief(&self, task: Task) -> bool {
+        self.walk.is_brief(task)
+    }
+
     async fn run(self: &Arc<Self>, task: Task) -> Fallible {
         let Task::Node(node) = task else { return Ok(()) };
         let (walk, graph) = (&self.walk, &self.walk.graph);

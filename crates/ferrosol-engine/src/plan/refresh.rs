@@ -157,12 +157,9 @@ impl Planner {
     }
 
     async fn refresh_each(self: &Arc<Self>, instances: Vec<(NodeId, AbsInstance)>) -> Fallible {
-        let this = Arc::clone(self);
-        let work = move |(node, address): (NodeId, AbsInstance)| {
-            let this = Arc::clone(&this);
-            async move { this.refresh_one(node, address).await }
-        };
-        all(fan_out(instances, self.walk.effects.engine.parallelism, work).await).map(drop)
+        let workers = self.walk.effects.engine.parallelism;
+        let refreshing = fan_out(self, instances, workers, |this, (node, at)| Box::pin(this.refresh_one(node, at)));
+        all(refreshing.await).map(drop)
     }
 
     async fn refresh_one(&self, node: NodeId, address: AbsInstance) -> Fallible {

@@ -47,8 +47,8 @@ impl Planner {
                 loaded.prior().objects().filter(|(slot, _)| if slot.is_some() { drops_deposed } else { !stays });
             items.extend(going.map(|(slot, object)| (node, index, slot.cloned(), Arc::clone(object))));
         }
-        let planned = self.each(node, items, |this, (node, index, slot, object)| async move {
-            this.plan_removal(node, index, slot, &object).await
+        let planned = self.each(node, items, |this, (node, index, slot, object)| {
+            Box::pin(async move { this.plan_removal(node, index, slot, &object).await })
         });
         let mut entries = planned.await;
         entries.extend(self.vanished_deposed(node).filter(|_| self.mode() == PlanMode::Normal).map(Ok));

@@ -295,3 +295,17 @@ fn a_configuration_that_loaded_only_in_part_is_never_planned() {
     let planned = crate::project::RUNTIME.block_on(engine.plan(project.state.clone(), Default::default()));
     assert!(planned.plan.is_none() && planned.diagnostics.to_string().contains("The configuration has errors"));
 }
+
+#[test]
+fn a_variable_that_fails_holds_up_none_of_the_others_of_its_module() {
+    let each = |line: fn(usize) -> String| (0..100).map(line).collect::<String>();
+    let arguments = each(|n| format!("v{n} = {n}; "));
+    let mut project = Project::new(&format!(r#"module "m" {{ {arguments}source = "./child" }}"#));
+    project.child = each(|n| {
+        let rule = format!(r#"condition = var.v{n} % 10 != 3; error_message = "refused <{n}>""#);
+        format!("variable \"v{n}\" {{ validation {{ {rule} }} }}\n")
+    });
+    let said = project.plan_error();
+    let refused: Vec<_> = (0..100).filter(|n| said.contains(&format!("refused <{n}>"))).collect();
+    assert_eq!(refused, [3, 13, 23, 33, 43, 53, 63, 73, 83, 93], "{said}");
+}
