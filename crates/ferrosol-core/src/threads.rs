@@ -31,7 +31,9 @@ pub(crate) struct Threads {
 
 impl Threads {
     pub fn runtime(&self) -> Result<&Runtime, Diagnostic> {
-        let start = || Builder::new_multi_thread().thread_stack_size(STACK_SIZE).enable_all().build();
+        // A step that the journal's thread wakes gets its turn soon. Otherwise hundreds pile up behind newer ones.
+        let start =
+            || Builder::new_multi_thread().thread_stack_size(STACK_SIZE).global_queue_interval(2).enable_all().build();
         self.runtime.get_or_init(start).as_ref().map_err(refused)
     }
 

@@ -11,6 +11,7 @@ mod signals;
 mod terminal;
 mod ui;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use ferrosol_hcl::{Diagnostic, Diagnostics};
@@ -41,14 +42,17 @@ fn main() {
     ferrosol_os::allow_huge_pages();
     ferrosol_core::take_global_pool();
     // One thread with room for deep nesting runs the whole command, so that no call needs one of its own.
-    let status = ferrosol_core::enter(|| Ok(start()))
-        .unwrap_or_else(|error| ui::finish(&ui::open(UiFlags::default()), Err(error.into())));
+    let Err(error) = ferrosol_core::enter::<Infallible>(|| exit(start()));
+    exit(ui::finish(&ui::open(UiFlags::default()), Err(error.into())))
+}
+
+fn exit(status: Status) -> ! {
     std::process::exit(match status {
         Status::Success => 0,
         Status::Failure => 1,
         Status::Changes => 2,
         Status::Other(code) => code.into(),
-    });
+    })
 }
 
 fn start() -> Status {

@@ -138,6 +138,11 @@ impl LockedState {
         self.release()
     }
 
+    /// Closes it, and leaves the state to the caller, since freeing that takes time.
+    pub fn close_keeping_state(mut self) -> (Result<(), Diagnostic>, Option<State>) {
+        (self.release(), self.stored.take())
+    }
+
     /// Names the stored state in a journal.
     pub(crate) fn mark(&self) -> Mark {
         let lineage = self.stored.as_ref().map(|state| state.lineage.clone()).unwrap_or_default();

@@ -17,8 +17,9 @@ use crate::locked::Purpose;
 const LOCK_TRUST: Duration = if cfg!(test) { Duration::ZERO } else { Duration::from_secs(1) };
 const LONGEST_LOCK_TRUST: Duration = if cfg!(test) { Duration::ZERO } else { Duration::from_secs(10) };
 
-/// The pause after a flush that served several objects, so that the next serves many. Their lines are written meanwhile.
-const GATHERING: Duration = Duration::from_millis(2);
+/// A pause after a flush that served several objects, so that the next serves many. Their lines are written meanwhile.
+const GATHERING: Duration = Duration::from_micros(500);
+const MOST_GATHERINGS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -185,7 +186,19 @@ impl Keeper {
             let failure = self.shared.lock().failure.clone();
             starts.into_iter().for_each(|done| done(failure.clone().map_or(Ok(()), Err)));
         } else if is_busy {
+            self.gather();
+        }
+    }
+
+    /// Waits a little, for as long as more objects come.
+    fn gather(&self) {
+        let mut gathered = 0;
+        for _ in 0..MOST_GATHERINGS {
             std::thread::sleep(GATHERING);
+            let waiting = self.shared.lock().unflushed_objects.len();
+            if std::mem::replace(&mut gathered, waiting) == waiting {
+                return;
+            }
         }
     }
 

@@ -60,7 +60,7 @@ impl Recorder {
 impl RecorderHandle {
     /// Calls `done` once the update would survive a crash. With a journal beside a remote state, that is the loss of
     /// this machine; otherwise a power cut if it sets objects, and a kill if not. An operation may start only once its
-    /// start is answered, and none should after an error.
+    /// start is answered, and none should after an error. The start of a `terraform_data` may be lost all the same.
     pub fn record(&self, update: StateUpdate, done: impl FnOnce(Result<(), Diagnostic>) + Send + 'static) {
         self.0.record(update, Box::new(done));
     }

@@ -38,6 +38,8 @@ pub struct Queue {
     pub has_begun: bool,
     /// None also where none can be kept.
     pub journal: Option<Arc<dyn Journal>>,
+    /// Lines that nothing depends on, which are written along with the next.
+    pub unwritten: Vec<u8>,
     /// Until when operations may start with no new look at the lock.
     pub lock_holds_until: Option<Instant>,
     /// Updates that wait for the journal to be opened, or the lock to be checked.
@@ -113,9 +115,21 @@ impl Queue {
     /// Journals and applies an update. Gives its answer, unless that has to wait for a flush.
     pub fn take(&mut self, update: StateUpdate, line: Option<Line>, done: Done) -> Option<Answer> {
         let starts = matches!(update, StateUpdate::Started { .. });
-        // An operation that is refused never starts, and so is not in flight.
-        if !(starts && self.failure.is_some()) {
-            line.into_iter().for_each(|line| self.append(|journal| journal.append(&line?)));
+        // `terraform_data` has no object outside the state, so one whose start is lost leaves none behind.
+        let is_inert =
+            matches!(&update, StateUpdate::Started { addr, .. } if &*addr.resource.type_name == "terraform_data");
+        match line {
+            // An operation that is refused never starts, and so is not in flight.
+            Some(_) if starts && self.failure.is_some() => {}
+            Some(Ok(line)) if is_inert && self.journal.as_ref().is_some_and(|journal| !journal.is_remote()) => {
+                self.unwritten.extend(line);
+            }
+            Some(line) => {
+                let earlier = std::mem::take(&mut self.unwritten);
+                let lines = line.map(|line| if earlier.is_empty() { line } else { [earlier, line].concat() });
+                self.append(|journal| journal.append(&lines?));
+            }
+            None => {}
         }
         let journal = self.journal.as_ref().filter(|_| !self.journal_is_behind);
         let (is_journalled, is_remote) = (journal.is_some(), journal.is_some_and(|journal| journal.is_remote()));
@@ -124,8 +138,7 @@ impl Queue {
         }
         self.work.note(&update);
         let waiting = match &update {
-            // `terraform_data` has no object outside the state, so one whose start is lost leaves none behind.
-            StateUpdate::Started { addr, .. } if &*addr.resource.type_name == "terraform_data" => {
+            _ if is_inert => {
                 self.flush_wanted |= is_remote;
                 None
             }

@@ -52,6 +52,10 @@ pub struct Session {
     baseline: Option<Arc<Baseline>>,
     /// The engine that was last used, and the root whose configuration it runs.
     wired: Option<(Root, Wiring)>,
+    /// Whether its plans are known to be saved.
+    saves_plans: bool,
+    /// The state once the lock is released. Freeing it takes time, which a caller that is about to exit can save.
+    _released: Option<model::State>,
 }
 
 impl Root {
@@ -131,7 +135,8 @@ impl Session {
         let wiring =
             providers.map(|providers| root.wire_with(root.config()?, locked.state(), providers)).transpose()?;
         let wired = wiring.map(|wiring| (root.clone(), wiring));
-        Ok(Self { root: root.clone(), intent, backend: name, locked: Some(locked), baseline, wired })
+        let (root, locked) = (root.clone(), Some(locked));
+        Ok(Self { root, intent, backend: name, locked, baseline, wired, saves_plans: false, _released: None })
     }
 
     /// The stored state. `None` means that nothing was ever stored.
@@ -149,7 +154,8 @@ impl Session {
     pub fn release(&mut self) -> Result<()> {
         enter(|| {
             self.locked.iter_mut().for_each(|locked| self.root.host.notify(&locked.take_notices()));
-            let released = self.locked.take().map_or(Ok(()), LockedState::close);
+            let (released, state) = self.locked.take().map_or((Ok(()), None), LockedState::close_keeping_state);
+            self._released = state;
             if let Some((_, wiring)) = &self.wired {
                 // A second interrupt cuts this short, which is no further error.
                 let _ = self.root.host.block_on(wiring.providers.close_spares());

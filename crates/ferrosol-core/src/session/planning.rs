@@ -10,9 +10,9 @@ use ferrosol_model::plan::{PlanMode, Refresh};
 use ferrosol_model::query::Listing;
 
 use super::Session;
-use crate::plan::{Basis, PlannedState, context};
+use crate::plan::{Basis, PlannedState, context, digest};
 use crate::root::Wiring;
-use crate::threads::enter;
+use crate::threads::{enter, side_by_side};
 use crate::{Applied, Console, Error, Plan, Result, Root, files, overwriting};
 
 impl Session {
@@ -96,9 +96,11 @@ impl Session {
         })
     }
 
-    /// Fails if a file at `path` is a state or an input, so that the user need not wait for a plan to hear it.
+    /// Gets ready to save the next plan. It fails if a file at `path` is a state or an input, so that the user need not
+    /// wait for a plan to hear it.
     #[doc(hidden)]
-    pub fn check_may_overwrite(&self, path: &Path) -> Result<()> {
+    pub fn prepare_to_save(&mut self, path: &Path) -> Result<()> {
+        self.saves_plans = true;
         self.root.check_may_overwrite(path, self.is_in(path))
     }
 
@@ -111,7 +113,12 @@ impl Session {
         let baseline = options.baseline.clone().or_else(|| self.baseline.clone());
         let completed = PlanOptions { baseline, has_notes: self.baseline.is_some(), ..options.clone() };
         let plan = wiring.engine.plan(wiring.adopt(self.stored()), completed);
-        let planned = host.block_on(plan)?;
+        // A saved plan has the state's digest, and a plan seldom keeps all cores busy.
+        let (planned, digest) = match self.stored().filter(|_| self.saves_plans) {
+            Some(stored) => side_by_side(|| host.block_on(plan), || digest(stored).ok())?,
+            None => (host.block_on(plan), None),
+        };
+        let planned = planned?;
         let warnings: Vec<_> = planned.diagnostics.iter().filter(|each| !each.is_error()).cloned().collect();
         let outcome = host.pass(planned.diagnostics);
         if let Err(interrupted) = host.check_interrupt() {
@@ -124,7 +131,7 @@ impl Session {
             model: Arc::new(ferrosol_model::plan::Plan { subject, warnings: kept_warnings, ..plan }),
             root: root.clone(),
             options: Some(options),
-            basis: self.basis(&wiring),
+            basis: self.basis(&wiring, digest),
             warnings,
             _values: planned.scope,
         });
@@ -135,13 +142,14 @@ impl Session {
         }
     }
 
-    fn basis(&self, wiring: &Wiring) -> Basis {
+    fn basis(&self, wiring: &Wiring, digest: Option<String>) -> Basis {
+        let in_memory = || PlannedState::InMemory(self.stored().cloned().unwrap_or_default());
         Basis {
             workspace: self.root.workspace().to_owned(),
             backend: self.backend.clone(),
             location: self.locked.as_ref().map(|locked| self.root.locate(locked.location().as_ref())),
             providers: wiring.providers.selections(),
-            state: PlannedState::InMemory(self.stored().cloned().unwrap_or_default()),
+            state: digest.map_or_else(in_memory, PlannedState::Digest),
         }
     }
 }

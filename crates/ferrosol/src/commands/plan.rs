@@ -68,7 +68,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
     context.complete_variables(&mut root, args.run.input)?;
     let options = args.base.add_to(options, &root)?;
     context.with_session(&root, &args.run, (Intent::Plan, true), |session| {
-        args.out.iter().try_for_each(|path| session.check_may_overwrite(path))?;
+        args.out.iter().try_for_each(|path| session.prepare_to_save(path))?;
         let plan = session.plan(options).map_err(|error| {
             let unpublished = error.partial_plan().and_then(|plan| publish(plan, &args, context).err());
             Diagnostics::from(error).into_iter().chain(unpublished.into_iter().flatten()).collect::<Diagnostics>()
