@@ -78,8 +78,21 @@ jobs:
           awk -v heading="## $version" '/^## / { inside = $0 == heading; next } inside' CHANGELOG.md >notes.md
           [[ -s notes.md ]]
       - run: scripts/notices.sh "$TARGET" >LICENSE-THIRD-PARTY
+      - uses: mamba-org/setup-micromamba@v2
+        with: { init-shell: none, micromamba-binary-path: /usr/local/bin/micromamba }
+      - name: Record which code the benchmark runs most
+        id: profile
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq musl-tools
+          rustup component add llvm-tools
+          rustup target add "$TARGET"
+          flags=$(scripts/profile.sh "$TARGET")
+          echo "flags=$flags" >>"$GITHUB_OUTPUT"
       # The binary is static, so one wheel serves systems with glibc and with musl.
       - uses: PyO3/maturin-action@v1
+        env:
+          RUSTFLAGS: ${{ steps.profile.outputs.flags }}
         with:
           maturin-version: v1.16.0
           rust-toolchain: ${{ env.RUSTUP_TOOLCHAIN }}
