@@ -20,16 +20,30 @@ pub fn read_large(mut file: &File) -> io::Result<Vec<u8>> {
     file.read_to_end(&mut bytes).map(|_| bytes)
 }
 
+/// Clearing them can take longer than filling them, so a thread has the later half cleared while the first is filled.
 #[cfg(target_os = "linux")]
-#[expect(unsafe_code, reason = "advice on memory has no safe form")]
 fn ask_for_huge_pages(room: &mut [std::mem::MaybeUninit<u8>]) {
     const HUGE_PAGE: usize = 2 << 20;
     let before = room.as_ptr().align_offset(HUGE_PAGE).min(room.len());
     let (pages, _) = room[before..].as_chunks_mut::<HUGE_PAGE>();
-    if !pages.is_empty() {
-        // SAFETY: the range lies in memory that is borrowed here, and this advice changes none of its content.
-        unsafe { nix::libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), nix::libc::MADV_HUGEPAGE) };
+    let (start, count) = (pages.as_mut_ptr().addr(), pages.len());
+    let page = move |index: usize| start + index * HUGE_PAGE;
+    if count > 0 {
+        advise(page(0)..page(count), nix::libc::MADV_HUGEPAGE);
     }
+    if count >= 4 {
+        let clear = move || advise(page(count / 2)..page(count), nix::libc::MADV_POPULATE_WRITE);
+        // Without the thread, they are cleared as they are filled.
+        let _ = std::thread::Builder::new().spawn(clear);
+    }
+}
+
+/// Only for advice that leaves the memory's content as it is. A kernel that does not know it refuses.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "advice on memory has no safe form")]
+fn advise(addresses: std::ops::Range<usize>, advice: std::ffi::c_int) {
+    // SAFETY: such advice reads and changes no byte, whoever owns the range by now, and fails where nothing is mapped.
+    unsafe { nix::libc::madvise(std::ptr::without_provenance_mut(addresses.start), addresses.len(), advice) };
 }
 
 #[cfg(test)]
